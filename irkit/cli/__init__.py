@@ -1,0 +1,37 @@
+"""The ``irkit`` command. Commands import torch only once they run, so help is instant."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+
+from irkit import __version__
+from irkit.cli import train
+
+COMMANDS = {
+    "train": (train, "Train a prior on a folder of photos. Run it again to resume."),
+}
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(prog="irkit", description="Zero-shot diffusion image restoration.")
+    parser.add_argument("--version", action="version", version=f"irkit {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, (module, summary) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    args = build_parser().parse_args(argv)
+    try:
+        args.run(args)
+    except (ValueError, OSError) as error:
+        print(f"irkit: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("irkit: interrupted.", file=sys.stderr)
+        return 130
+    return 0

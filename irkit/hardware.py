@@ -1,0 +1,53 @@
+"""Choosing the device, and the precision that the network runs in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from irkit.checks import choice
+
+PRECISIONS = ("auto", "float32", "bfloat16")
+
+
+def choose_device(device: str | torch.device | None = None) -> torch.device:
+    """Return ``device`` if it exists; by default a CUDA GPU where there is one, else the CPU."""
+    if device is None:
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        chosen = torch.device(device)
+    except RuntimeError:
+        chosen = None
+    if chosen is None or chosen.type not in ("cpu", "cuda"):
+        raise ValueError(f"Unknown device '{device}'. Use 'cpu', 'cuda' or 'cuda:N'.")
+    if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
+        raise ValueError(
+            f"Device '{device}' was asked for, but PyTorch sees {torch.cuda.device_count()} GPUs. "
+            "Use device='cpu' (--device cpu), or leave the choice to irkit."
+        )
+    return chosen
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies in bfloat16. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
+def use_bfloat16(precision: str, device: torch.device) -> bool:
+    """Whether the network should run in bfloat16 under the setting ``precision``."""
+    choice("precision", precision, PRECISIONS)
+    return has_bfloat16(device) if precision == "auto" else precision == "bfloat16"
+
+
+@contextmanager
+def exact_convolutions() -> Iterator[None]:
+    """Keep float32 convolutions in float32. By default, cuDNN rounds them to 10 bits (TF32)."""
+    settings = torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    before, settings.fp32_precision = settings.fp32_precision, "ieee"
+    try:
+        yield
+    finally:
+        settings.fp32_precision = before

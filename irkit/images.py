@@ -1,0 +1,174 @@
+"""Reading and writing image files, through libvips.
+
+pyvips is imported where a file is touched, so the rest of irkit runs without it.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from irkit.files import PathLike, check_writable, write_whole
+
+# What each file type is written with. Restoration should not be undone by compression.
+SAVE_OPTIONS: dict[str, dict[str, Any]] = {
+    ".png": {},
+    ".jpg": {"Q": 95},
+    ".jpeg": {"Q": 95},
+    ".tif": {"compression": "deflate"},
+    ".tiff": {"compression": "deflate"},
+    ".webp": {"lossless": True, "exact": True},
+}
+DEEP_SUFFIXES = (".png", ".tif", ".tiff")  # The types that hold 16 bits.
+MAX_FILE_PIXELS = 250_000_000
+PROFILE = "icc-profile-data"
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """An image's colours, with what else its file holds that should outlive restoration.
+
+    Attributes:
+        colour: ``(C, H, W)`` in [0, 1], with one channel for grey and three for RGB.
+        opacity: ``(1, H, W)`` in [0, 1], or ``None``.
+        bits: 8 or 16 for each value.
+        profile: The ICC profile that says which colours the values stand for.
+    """
+
+    colour: Tensor
+    opacity: Tensor | None = None
+    bits: int = 8
+    profile: bytes | None = None
+
+    def with_colour(self, colour: Tensor) -> "Picture":
+        """This picture with other colours, which may have another size or channel count."""
+        opacity = self.opacity
+        if opacity is not None and opacity.shape[-2:] != colour.shape[-2:]:
+            size = colour.shape[-2:]
+            opacity = F.interpolate(opacity[None], size, mode="bilinear", antialias=True)[0]
+        profile = self.profile if len(colour) == len(self.colour) else None
+        return Picture(colour, opacity, self.bits, profile)
+
+
+def load_image(path: PathLike) -> Tensor:
+    """Read an image file as float32 ``(C, H, W)`` in [0, 1], upright.
+
+    Grey files have one channel and all others three. Opacity is left out.
+    """
+    return load_picture(path).colour
+
+
+def load_picture(path: PathLike) -> Picture:
+    """Read an image file with its opacity, depth and colour profile."""
+    import pyvips
+
+    path = Path(path)
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no image file at {path}. Check the path.")
+    try:
+        # From bytes: libvips would read brackets in a name as options, and caches by name.
+        image = pyvips.Image.new_from_buffer(path.read_bytes(), "", fail_on="truncated")
+        _check_header(image, path)
+        bits = 16 if image.format == "ushort" else 8
+        if image.interpretation == "cmyk":
+            image = image.icc_transform("srgb", embedded=True, depth=bits)
+        image = image.autorot()
+        values = image.numpy().reshape(image.height, image.width, image.bands)
+    except pyvips.Error as error:
+        raise ValueError(
+            f"{path} is empty, cut short or no image. "
+            "Expected a whole PNG, JPEG, TIFF or WebP file; try saving it again."
+        ) from error
+    layers = torch.from_numpy(values.transpose(2, 0, 1).astype("float32", order="C"))
+    layers /= 2**bits - 1
+    colours = 3 if len(layers) >= 3 else 1
+    opacity = layers[colours : colours + 1] if len(layers) > colours else None
+    profile = image.get(PROFILE) if image.get_typeof(PROFILE) else None
+    return Picture(layers[:colours], opacity, bits, profile)
+
+
+def save_image(image: Tensor, path: PathLike, *, like: PathLike | None = None) -> None:
+    """Write ``(C, H, W)`` values in [0, 1], clipped and rounded, as the suffix of ``path`` says.
+
+    The file has 8 bits a value. With ``like``, it takes its depth, opacity and colour profile from
+    that file, as far as its type holds them.
+    """
+    save_picture(Picture(image) if like is None else load_picture(like).with_colour(image), path)
+
+
+def save_picture(picture: Picture, path: PathLike) -> None:
+    """Write ``picture``. JPEG and WebP hold only 8 bits, and JPEG no opacity."""
+    write_whole(path, encode(picture, check_image_output(path).suffix.lower()))
+
+
+def encode(picture: Picture, suffix: str = ".png") -> bytes:
+    """The bytes of an image file of the type ``suffix``."""
+    import pyvips
+
+    layers = _checked(picture.colour).detach().float().cpu()
+    grey = len(layers) == 1
+    if picture.opacity is not None and suffix not in (".jpg", ".jpeg"):
+        layers = torch.cat([layers, picture.opacity])
+    bits = picture.bits if suffix in DEEP_SUFFIXES else 8
+    values = layers.clamp(0, 1).mul_(2**bits - 1).round_().permute(1, 2, 0).numpy()
+    image = pyvips.Image.new_from_array(
+        values.astype(f"uint{bits}", order="C"),
+        interpretation={8: ("srgb", "b-w"), 16: ("rgb16", "grey16")}[bits][grey],
+    )
+    if picture.profile:
+        image.set_type(pyvips.GValue.blob_type, PROFILE, picture.profile)
+    try:
+        return bytes(image.write_to_buffer(suffix, **SAVE_OPTIONS[suffix]))
+    except pyvips.Error as error:
+        size = f"{image.height}×{image.width}"
+        raise ValueError(f"A {size} image cannot be written as {suffix}. Use .png.") from error
+
+
+def check_image_output(path: PathLike) -> Path:
+    """Refuse an output that is no known image type or cannot be written."""
+    if Path(path).suffix.lower() not in SAVE_OPTIONS:
+        raise ValueError(f"Cannot tell how to write {path}. End it in {', '.join(SAVE_OPTIONS)}.")
+    return check_writable(path)
+
+
+def find_images(folder: PathLike, also: tuple[str, ...] = ()) -> list[Path]:
+    """List the images, and files ending in ``also``, that lie unhidden directly in ``folder``."""
+    if not Path(folder).is_dir():
+        raise FileNotFoundError(f"There is no folder at {folder}. Check the path.")
+    paths = sorted(
+        path
+        for path in Path(folder).iterdir()
+        if path.is_file() and path.suffix.lower() in (*SAVE_OPTIONS, *also) and path.name[0] != "."
+    )
+    if not paths:
+        raise ValueError(f"{folder} holds no PNG, JPEG, TIFF or WebP file. Name the photos' folder.")
+    return paths
+
+
+def _check_header(image: Any, path: Path) -> None:
+    if image.width * image.height > MAX_FILE_PIXELS:
+        raise ValueError(
+            f"{path} is {image.height}×{image.width}, past the limit of "
+            f"{MAX_FILE_PIXELS // 10**6} megapixels. Crop or shrink it first."
+        )
+    if image.format not in ("uchar", "ushort"):
+        raise ValueError(
+            f"{path} holds {image.format} values, whose white point is unknown. "
+            "Save it as grey or RGB, with 8 or 16 bits per channel."
+        )
+
+
+def _checked(image: Tensor) -> Tensor:
+    if not isinstance(image, Tensor):
+        raise ValueError(f"The image is a {type(image).__name__}. Give a tensor, as result.image.")
+    if image.ndim != 3 or len(image) not in (1, 3) or not image.is_floating_point():
+        raise ValueError(
+            f"The image is {image.dtype} of shape {tuple(image.shape)}. Expected floats in [0, 1] "
+            "of shape (C, H, W), with 1 or 3 channels. Save a batch one image at a time."
+        )
+    if not image.isfinite().all():
+        raise ValueError("The image holds NaN or infinity, which no file can. Check its source.")
+    return image

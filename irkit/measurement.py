@@ -1,0 +1,104 @@
+"""Making a measurement, and storing it with the operator that made it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from irkit import operators
+from irkit.files import PathLike
+from irkit.noise import MEASURING, START, Noise, Seed, seeds_for
+from irkit.noise_level import NoiseLevel, noise_levels
+from irkit.operators import Operator
+from irkit.operators.matrix import Shape, Space
+from irkit.operators.probing import measured
+from irkit.storage import Format
+
+MEASUREMENT = Format("measurement", version=1)
+STORABLE = {
+    kind.__name__: kind
+    for kind in (
+        operators.BlockCS,
+        operators.Blur,
+        operators.Composition,
+        operators.Downsample,
+        operators.Grayscale,
+        operators.Identity,
+        operators.Mask,
+        operators.WalshHadamard,
+    )
+}
+
+
+def degrade(x: Tensor, A: Operator, *, noise: NoiseLevel = 0.0, seed: Seed = 0) -> Tensor:
+    """Return ``A(x)`` plus Gaussian noise of deviation ``noise``, not clipped.
+
+    ``x`` is one image in [0, 1] or a batch; ``noise`` and ``seed`` may be one for each image.
+    """
+    y = A(x)
+    batch = y if x.ndim == 4 else y[None]
+    levels = noise_levels(noise, len(batch)).to(y).view(-1, *[1] * (batch.ndim - 1))
+    space = Space(tuple(batch.shape[1:]), y.dtype)  # On the CPU: the same y on every device.
+    n = Noise(seeds_for(seed, len(batch)), space, MEASURING)(START).to(y.device)
+    image_space = Space(tuple(x.shape[-3:]), x.dtype, x.device)
+    return (batch + levels * n * measured(A.matrix(image_space), image_space)).view(y.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """All that :func:`irkit.restore` needs, in a file that keeps every value exactly.
+
+    Attributes:
+        y: The measurement of one image.
+        A: The operator that made it.
+        noise: The deviation of its noise, on [0, 1].
+        shape: The image's ``(C, H, W)``, where ``y`` does not tell it.
+    """
+
+    y: Tensor
+    A: Operator
+    noise: float = 0.0
+    shape: Shape | None = None
+
+    def save(self, path: PathLike) -> None:
+        """Write a safetensors file."""
+        shape = self.A.space_behind(self.y, self.shape).shape
+        noise = noise_levels(self.noise, 1).item()
+        tensors = {"y": self.y}
+        operator = _pack(self.A, "A", tensors)
+        MEASUREMENT.save(path, tensors, {"operator": operator, "noise": noise, "shape": shape})
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Measurement":
+        """Read what :meth:`save` or ``irkit degrade`` wrote."""
+        tensors, settings = MEASUREMENT.load(path)
+        try:
+            A = _unpack(settings["operator"], tensors)
+            return cls(tensors["y"], A, settings["noise"], tuple(settings["shape"]))
+        except (KeyError, TypeError) as error:
+            raise ValueError(
+                f"{path} lacks or garbles the entry {error}. Use a file as irkit wrote it."
+            ) from error
+
+
+def _pack(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
+    """Turn an operator into JSON, moving the tensors in its settings to ``tensors``."""
+    if isinstance(value, torch.Tensor):
+        tensors[name] = value
+        return {"tensor": name}
+    if not isinstance(value, Operator):
+        return value
+    if type(value) not in STORABLE.values():
+        raise ValueError(f"{value} is code, which a measurement file cannot hold. Save y by itself.")
+    settings = {key: _pack(v, f"{name}.{key}", tensors) for key, v in value.settings.items()}
+    return {"operator": type(value).__name__, "settings": settings}
+
+
+def _unpack(packed: Any, tensors: dict[str, Tensor]) -> Any:
+    if not isinstance(packed, dict):
+        return packed
+    if "tensor" in packed:
+        return tensors[packed["tensor"]]
+    settings = {key: _unpack(value, tensors) for key, value in packed["settings"].items()}
+    return STORABLE[packed["operator"]](**settings)

@@ -1,0 +1,48 @@
+"""Gaussian noise that depends on an image's seed and a step's index, and on nothing else."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from irkit.checks import whole_number
+from irkit.operators.matrix import Space
+
+Seed = int | Iterable[int]
+START = -1  # The index of the draw that a chain starts from.
+SAMPLING, MEASURING = 0, 1  # Streams: a sampler must not draw the very noise that is in y.
+
+
+class Noise:
+    """``noise(k)`` is the batch of standard normal images for step ``k``, made on demand.
+
+    Nothing is stored, so memory does not grow with the steps, and the global random state is
+    never touched. A GPU draws other numbers from a seed than the CPU does.
+    """
+
+    def __init__(self, seeds: Iterable[int], space: Space, stream: int = SAMPLING) -> None:
+        self.space = space
+        # Hashed, so that step 1 of seed 0 is not step 0 of seed 1.
+        self.keys = [int(np.random.SeedSequence([stream, s]).generate_state(1)[0]) for s in seeds]
+
+    def __call__(self, index: int) -> Tensor:
+        shape, dtype, device = self.space
+        # Always drawn in float32, so a seed means the same noise in float64.
+        z = torch.empty(len(self.keys), *shape, dtype=torch.float32, device=device)
+        generator = torch.Generator(device)
+        for image, key in zip(z, self.keys, strict=True):
+            image.normal_(generator=generator.manual_seed(key + index - START))
+        return z.to(dtype)
+
+
+def seeds_for(seed: Seed, count: int) -> list[int]:
+    """One seed for each of ``count`` images. A single seed serves them all alike."""
+    given = seed.tolist() if isinstance(seed, Tensor | np.ndarray) else seed
+    seeds = list(given) if isinstance(given, Iterable) else [given] * count
+    if len(seeds) != count:
+        raise ValueError(
+            f"Got {len(seeds)} seeds for {count} image(s). Give one seed, or one for each image. "
+            "For several samples of one image, stack copies of it."
+        )
+    return [whole_number("seed", s, 0) for s in seeds]

@@ -1,0 +1,155 @@
+"""What all operators share: any image size, batches, and composition."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
+
+
+class Operator(ABC):
+    """A linear degradation ``y = A(x)`` of images ``(C, H, W)`` or batches ``(B, C, H, W)``.
+
+    An operator holds only its settings. :meth:`matrix` fixes the image size, and returns the
+    object that does the arithmetic.
+
+    Attributes:
+        settings: The arguments that build this operator again.
+        picture: Whether the measurement is itself a picture, with values in [0, 1].
+    """
+
+    picture = True
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = settings
+        self._last: tuple[Space, Matrix] | None = None
+
+    def __call__(self, x: Tensor) -> Tensor:
+        """Measure ``x``."""
+        check_floats("The image", x)
+        check_image_shape("The image", x.shape)
+        return self.matrix(Space(tuple(x.shape[-3:]), x.dtype, x.device))(x)
+
+    def adjoint(self, y: Tensor, shape: Sequence[int] | None = None) -> Tensor:
+        r"""Apply :math:`A^\top`. ``shape`` is the image's ``(C, H, W)``, where ``y`` hides it."""
+        return self.matrix(self.space_behind(y, shape)).adjoint(y)
+
+    def pinv(self, y: Tensor, shape: Sequence[int] | None = None) -> Tensor:
+        r"""Apply :math:`A^\dagger`: of the images that fit ``y`` best, return the shortest."""
+        return self.matrix(self.space_behind(y, shape)).pinv(y)
+
+    def __matmul__(self, first: "Operator") -> "Operator":
+        """``B @ A`` applies ``A``, then ``B``."""
+        return Composition(self, first) if isinstance(first, Operator) else NotImplemented
+
+    def matrix(self, space: Space) -> Matrix:
+        """This operator on ``space``. The last one is kept, as it may have cost an SVD."""
+        last = self._last
+        if last is None or last[0] != space:
+            self.measurement_shape(space)  # Refuses images that do not fit.
+            with torch.inference_mode(False):  # A later call may be differentiated.
+                last = self._last = space, self._build(space)
+        return last[1]
+
+    def space_behind(self, y: Tensor, shape: Sequence[int] | None = None) -> Space:
+        """The space of the images that ``y`` may have come from."""
+        check_floats("y", y)
+        found = tuple(y.shape)
+        if shape is None:
+            shape = self.image_shape(found)
+        elif not isinstance(shape, Sequence) or len(shape) != 3 or min(shape) < 1:
+            raise ValueError(f"shape is {shape}. Give the shape (C, H, W) of one image.")
+        space = Space(tuple(shape), y.dtype, y.device)
+        expected = self.measurement_shape(space)
+        if expected not in (found, found[1:]):
+            raise ValueError(
+                f"y has shape {found}, but {self} turns an image of shape {space.shape} into "
+                f"shape {expected}. If y is a clean image, degrade it first with y = A(image); "
+                "if the image has another shape, pass it as shape=(C, H, W)."
+            )
+        return space
+
+    def measurement_shape(self, space: Space) -> Shape:
+        """The shape of one image's measurement."""
+        return space.shape
+
+    def image_shape(self, measurement: Shape) -> Shape:
+        """The ``(C, H, W)`` behind a measurement of this shape, batched or not."""
+        check_image_shape("y", measurement)
+        return measurement[-3:]
+
+    @abstractmethod
+    def _build(self, space: Space) -> Matrix: ...
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_last": None}  # A matrix holds closures, which do not pickle.
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{name}=<{'×'.join(map(str, v.shape))}>" if isinstance(v, Tensor) else f"{name}={v!r}"
+            for name, v in self.settings.items()
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+class Composition(Operator):
+    """``first``, then ``second``. Write it as ``second @ first``.
+
+    Its pseudo-inverse is not the two pseudo-inverses in a chain, so in general it takes
+    conjugate gradients. Masks and averages after orthogonal rows keep a closed form.
+    """
+
+    def __init__(self, second: Operator, first: Operator) -> None:
+        super().__init__(second=second, first=first)
+        self.second, self.first = second, first
+        self.picture = second.picture and first.picture
+
+    def measurement_shape(self, space: Space) -> Shape:
+        between = self.first.measurement_shape(space)
+        if len(between) != 3:
+            raise ValueError(
+                f"{self.first} returns shape {between}, but {self.second} takes (C, H, W). "
+                "Write both steps as one Function."
+            )
+        return self.second.measurement_shape(space._replace(shape=between))
+
+    def image_shape(self, measurement: Shape) -> Shape:
+        return self.first.image_shape(self.second.image_shape(measurement))
+
+    def _build(self, space: Space) -> Matrix:
+        A = self.first.matrix(space)
+        B = self.second.matrix(space._replace(shape=self.first.measurement_shape(space)))
+        BA = Matrix(lambda x: B(A(x)), lambda y: A.adjoint(B.adjoint(y)))
+        if isinstance(A, OrthogonalRows) and isinstance(B, OrthogonalRows) and B.disjoint:
+            # B (A Aᵀ) Bᵀ is then diagonal, so applying it to ones reads off that diagonal.
+            ones = space._replace(shape=self.measurement_shape(space)).ones()
+            s = B(A.s**2 * B.adjoint(ones)).sqrt()
+            return OrthogonalRows(BA.forward, BA.adjoint, s, disjoint=A.disjoint)
+        return BA
+
+    def __repr__(self) -> str:
+        return f"{self.second} @ {self.first}"
+
+
+def check_floats(name: str, x: object) -> None:
+    """Refuse anything but a float32 or float64 tensor."""
+    if not isinstance(x, Tensor):
+        raise ValueError(
+            f"{name} is a {type(x).__name__}. Expected a torch tensor: use irkit.load_image for "
+            "a file, or torch.from_numpy for an array."
+        )
+    if x.dtype not in (torch.float32, torch.float64):
+        fix = "torch.view_as_real" if x.is_complex() else ".float(), and divide bytes by 255"
+        raise ValueError(f"{name} holds {x.dtype}. Expected float32 or float64: use {fix}.")
+
+
+def check_image_shape(name: str, shape: Sequence[int]) -> None:
+    """Refuse a shape that is no image and no batch of images."""
+    if len(shape) not in (3, 4) or 0 in shape:
+        raise ValueError(
+            f"{name} has shape {tuple(shape)}. Expected (C, H, W) or (B, C, H, W), with no empty "
+            "side. For a grey (H, W) image, add the channel with image[None]."
+        )

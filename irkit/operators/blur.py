@@ -1,0 +1,121 @@
+"""Convolution with a known kernel."""
+
+import torch
+from torch import Tensor
+from torch.fft import irfft2, rfft2
+
+from irkit.checks import choice, number
+from irkit.operators.base import Operator
+from irkit.operators.matrix import Diagonalised, Matrix, Shape, Space
+from irkit.operators.separable import axis_matrix, separable, source_index
+
+
+class Blur(Operator):
+    """Convolve each channel with ``kernel``, keeping the image's size.
+
+    A point of light becomes an upright copy of the ``h × w`` kernel, with its element
+    ``(h // 2, w // 2)`` where the point was. The kernel is used as given, not normalised.
+
+    Args:
+        kernel: A 2-D tensor. :mod:`irkit.operators.kernels` has the usual ones.
+        boundary: What lies outside the image: its mirror image (``"reflect"``), black
+            (``"zero"``) or its other side (``"circular"``). Only the first suits real photos.
+        cutoff: Singular values below this become zero, as in the papers' tasks: those of each
+            axis for a separable kernel, those of the whole blur when it is circular.
+    """
+
+    def __init__(self, kernel: Tensor, boundary: str = "reflect", cutoff: float = 0.0) -> None:
+        given = torch.as_tensor(kernel)
+        self.kernel = given.detach().to("cpu", torch.float64, copy=True)
+        if self.kernel.ndim != 2:
+            raise ValueError(f"The kernel has shape {tuple(given.shape)}. Give a 2-D tensor (h, w).")
+        if not (self.kernel.isfinite().all() and self.kernel.any()):
+            raise ValueError("The kernel is all zero, or holds NaN. Give weights that sum to 1.")
+        self.boundary = choice("boundary", boundary, ("reflect", "zero", "circular"))
+        self.cutoff = number("cutoff", cutoff, 0, 1)
+        self.picture = bool((self.kernel >= 0).all() and self.kernel.sum() < 1.001)
+        self._axes = _split(self.kernel)
+        if cutoff and boundary != "circular" and self._axes is None:
+            raise ValueError(
+                f"cutoff is {cutoff}, but this kernel is not separable, so its blur has no fast "
+                "SVD to cut. Use boundary='circular', or no cutoff."
+            )
+        super().__init__(kernel=self.kernel, boundary=boundary, cutoff=self.cutoff)
+
+    def _build(self, space: Space) -> Matrix:
+        if self.boundary == "circular":
+            return _circular(self.kernel, space, self.cutoff)
+        if self._axes is None:
+            return _padded(self.kernel, space, self.boundary)
+        A_v, A_h = (
+            axis_matrix(torch.arange(size)[:, None] - _offsets(len(taps)), taps, size, self.boundary)
+            for taps, size in zip(self._axes, space.shape[1:], strict=True)
+        )
+        return separable(A_v, A_h, space, self.cutoff)
+
+
+def _offsets(taps: int) -> Tensor:
+    """How far each tap moves a pixel."""
+    return torch.arange(taps) - taps // 2
+
+
+def _split(kernel: Tensor) -> tuple[Tensor, Tensor] | None:
+    """The column and row whose outer product is ``kernel`` to float32 rounding, if any."""
+    U, s, Vt = torch.linalg.svd(kernel, full_matrices=False)
+    if (s[1:] > 2e-7 * s[0]).any():
+        return None
+    # Equal mass on both axes: a cutoff then means the same for each.
+    mass = kernel.abs().sum().sqrt()
+    column = U[:, 0] * (mass / U[:, 0].abs().sum())
+    return column, Vt[0] * (s[0] * U[:, 0].abs().sum() / mass)
+
+
+def _transfer(kernel: Tensor, size: Shape) -> Tensor:
+    """The kernel's Fourier transform on a periodic image of ``size``."""
+    rows, columns = (_offsets(taps) % n for taps, n in zip(kernel.shape, size, strict=True))
+    point = kernel.new_zeros(size).index_put_((rows[:, None], columns), kernel, accumulate=True)
+    return rfft2(point)
+
+
+def _circular(kernel: Tensor, space: Space, cutoff: float) -> Matrix:
+    size = space.shape[1:]
+    K = _transfer(kernel, size)
+    K = (K * (K.abs() >= cutoff)).to(space.device, space.dtype.to_complex())
+    phase = K.sgn().conj().resolve_conj()
+    return Diagonalised(
+        forward=lambda x: irfft2(K * rfft2(x), size),
+        adjoint=lambda y: irfft2(K.conj() * rfft2(y), size),
+        s=K.abs(),
+        Ut=lambda y: phase * rfft2(y, norm="ortho"),
+        V=lambda w: irfft2(w, size, norm="ortho"),
+        Vt=lambda x: rfft2(x, norm="ortho"),
+    )
+
+
+def _padded(kernel: Tensor, space: Space, boundary: str) -> Matrix:
+    """Extend the image until the kernel cannot wrap around, blur it there, and crop."""
+    height, width = size = space.shape[1:]
+    # A multiple of 32 has small prime factors, which keeps the FFT fast.
+    padded = tuple((n + taps + 30) // 32 * 32 for n, taps in zip(size, kernel.shape, strict=True))
+    K = _transfer(kernel, padded).to(space.device, space.dtype.to_complex())
+    if boundary == "zero":
+        return Matrix(
+            lambda x: irfft2(K * rfft2(x, padded), padded)[..., :height, :width],
+            lambda y: irfft2(K.conj() * rfft2(y, padded), padded)[..., :height, :width],
+        )
+    # What lies before the first pixel goes to the far end, where the FFT will look for it.
+    rows, columns = (
+        source_index((torch.arange(m) + (taps - 1) // 2) % m - (taps - 1) // 2, n).to(space.device)
+        for n, m, taps in zip(size, padded, kernel.shape, strict=True)
+    )
+
+    def forward(x: Tensor) -> Tensor:
+        extended = x[..., columns].index_select(-2, rows)
+        return irfft2(K * rfft2(extended), padded)[..., :height, :width]
+
+    def adjoint(y: Tensor) -> Tensor:
+        spread = irfft2(K.conj() * rfft2(y, padded), padded)
+        folded = y.new_zeros(*y.shape[:-1], padded[1]).index_add_(-2, rows, spread)
+        return y.new_zeros(y.shape).scatter_add_(-1, columns.expand(folded.shape), folded)
+
+    return Matrix(forward, adjoint)

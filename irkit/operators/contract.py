@@ -1,0 +1,65 @@
+"""The identities that every operator must satisfy, and a check that names the one that fails."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from irkit.operators.base import Operator
+from irkit.operators.matrix import ClosedForm, Matrix, Space
+
+
+def check_operator(
+    A: Operator,
+    shape: Sequence[int],
+    *,
+    dtype: torch.dtype = torch.float32,
+    device: torch.device | str = "cpu",
+    batch: int = 2,
+) -> None:
+    """Try ``A`` on random images of ``shape``; raise ``ValueError`` naming an identity that fails.
+
+    A pseudo-inverse is checked only if it has a formula: conjugate gradients are right whenever
+    the adjoint is.
+    """
+    space = Space(tuple(shape), dtype, torch.device(device))
+    tolerance = 1e-6 if dtype == torch.float64 else 1e-2
+    for identity, advice, left, right in _identities(A.matrix(space), space, batch):
+        if left.shape != right.shape:
+            gap = f"have shapes {tuple(left.shape)} and {tuple(right.shape)}"
+        elif (left - right).norm() <= tolerance * right.norm():
+            continue
+        else:
+            gap = f"differ by {(left - right).norm() / right.norm():.0%}"
+        raise ValueError(f"{A} fails {identity}: the two sides {gap}. {advice}")
+
+
+def _identities(A: Matrix, space: Space, batch: int) -> Iterator[tuple[str, str, Tensor, Tensor]]:
+    generator = torch.Generator().manual_seed(0)
+    x, u = space.adopt(torch.randn(2, batch, *space.shape, generator=generator))
+    Ax = A(x)
+    yield (
+        "linearity, A(2x − u) = 2A(x) − A(u)",
+        "Take out offsets, clipping, noise and anything else that is not a weighted sum of pixels.",
+        A(2 * x - u),
+        2 * Ax - A(u),
+    )
+    yield (
+        "independence, A(batch)[0] = A(batch with the other images replaced)[0]",
+        "Do not sum or mix over the first dimension.",
+        A(torch.cat([x[:1], u[1:]]))[0],
+        Ax[0],
+    )
+    # With y near A x, the inner products are far from zero and can be compared.
+    y = Ax + Ax.std() * space.adopt(torch.randn(Ax.shape, generator=generator)) / 4
+    advice = "Correct the adjoint, or leave it out and autograd finds it."
+    Aty = A.adjoint(y)
+    if Aty.shape != x.shape:
+        yield "the adjoint's shape, that of the image", advice, Aty, x
+    for image in (x, Aty):
+        left, right = (image * Aty).sum(), (A(image) * y).sum()
+        yield "the adjoint identity, ⟨x, Aᵀy⟩ = ⟨Ax, y⟩", advice, left, right
+    if isinstance(A, ClosedForm):
+        advice = "Correct pinv, or leave it out and conjugate gradients find it."
+        yield "the pseudo-inverse identity, A†A Aᵀy = Aᵀy", advice, A.pinv(A(Aty)), Aty
+        yield "the least-squares identity, AᵀA A†y = Aᵀy", advice, A.adjoint(A(A.pinv(y))), Aty

@@ -1,0 +1,103 @@
+"""Your own degradation, given as a function."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from irkit.operators.base import Operator
+from irkit.operators.cg import Map
+from irkit.operators.matrix import ClosedForm, Matrix, Shape, Space
+
+
+class Function(Operator):
+    """A linear function from a batch ``(B, C, H, W)`` to a batch of measurements of any shape.
+
+    Args:
+        forward: The function, written in PyTorch.
+        shape: The image's ``(C, H, W)``. Leave it out if the measurement has that shape too.
+        adjoint: Its transpose. By default autograd finds it.
+        pinv: Its pseudo-inverse. By default conjugate gradients find it.
+    """
+
+    picture = False
+
+    def __init__(
+        self,
+        forward: Map,
+        shape: Sequence[int] | None = None,
+        *,
+        adjoint: Map | None = None,
+        pinv: Map | None = None,
+    ) -> None:
+        if not callable(forward):
+            raise ValueError(
+                f"The operator is a {type(forward).__name__}. Expected one from irkit.operators, "
+                "such as Mask(keep) or Blur(kernel), or a function of the image."
+            )
+        super().__init__()
+        self._forward, self._adjoint, self._pinv = forward, adjoint, pinv
+        self.shape = None if shape is None else tuple(shape)
+        self._measured: dict[Shape, Shape] = {}
+
+    def measurement_shape(self, space: Space) -> Shape:
+        if space.shape not in self._measured:
+            self._measured[space.shape] = self._try_out(space)
+        return self._measured[space.shape]
+
+    def image_shape(self, measurement: Shape) -> Shape:
+        if self.shape is None and len(measurement) not in (3, 4):
+            raise ValueError(
+                f"y has shape {measurement}, which does not tell the image's. "
+                "Pass it as Function(forward, shape=(C, H, W))."
+            )
+        return self.shape or super().image_shape(measurement)
+
+    def _try_out(self, space: Space) -> Shape:
+        try:
+            y = self._forward(torch.stack([space.ones()] * 2))
+        except (RuntimeError, IndexError) as error:
+            raise ValueError(
+                f"{self} fails on {space.dtype} images of shape {(2, *space.shape)} on "
+                f"{space.device}: {error}. If the images have another shape, pass shape=(C, H, W)."
+            ) from error
+        if not isinstance(y, Tensor) or y.shape[:1] != (2,) or y.dtype != space.dtype:
+            found = f"{y.dtype} of shape {tuple(y.shape)}" if isinstance(y, Tensor) else type(y)
+            raise ValueError(
+                f"For 2 images of {space.dtype}, {self} returns {found}. Expected the same type, "
+                "with the batch first: flatten with x.flatten(1), and use torch.view_as_real."
+            )
+        return tuple(y.shape[1:])
+
+    def _build(self, space: Space) -> Matrix:
+        image, measured = space.shape, self.measurement_shape(space)
+
+        def by_autograd(y: Tensor) -> Tensor:
+            """The gradient of ⟨A x, y⟩ with respect to x is Aᵀ y."""
+            with torch.enable_grad():
+                x = y.new_zeros(len(y), *image, requires_grad=True)
+                Ax = self._forward(x.clone())
+            if not Ax.requires_grad:
+                raise ValueError(
+                    f"Autograd cannot follow {self}. Write it in PyTorch, or pass adjoint=."
+                )
+            return torch.autograd.grad(Ax, x, y, create_graph=y.requires_grad)[0]
+
+        forward = _on_any_batch(self._forward, image)
+        adjoint = _on_any_batch(self._adjoint or by_autograd, measured)
+        if self._pinv is None:
+            return Matrix(forward, adjoint)
+        return ClosedForm(forward, adjoint, _on_any_batch(self._pinv, measured))
+
+    def __repr__(self) -> str:
+        return f"Function({getattr(self._forward, '__name__', type(self._forward).__name__)})"
+
+
+def _on_any_batch(function: Map, shape: Shape) -> Map:
+    """Hand ``function`` exactly one batch dimension, and a copy that it may write to."""
+
+    def batched(x: Tensor) -> Tensor:
+        result = function(x.reshape(-1, *shape).clone())
+        return result.reshape((*x.shape[: x.ndim - len(shape)], *result.shape[1:]))
+
+    return batched

@@ -1,0 +1,99 @@
+"""Operators that treat each pixel by itself: masks, greyscale and the identity."""
+
+import torch
+from torch import Tensor
+
+from irkit.operators.base import Operator
+from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
+
+
+class Identity(Operator):
+    """Measure every pixel. With noise, restoring this is denoising."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def _build(self, space: Space) -> Matrix:
+        return OrthogonalRows(torch.clone, torch.clone, space.adopt(torch.ones(())), disjoint=True)
+
+
+class Grayscale(Operator):
+    """The mean of the channels, as one channel."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def measurement_shape(self, space: Space) -> Shape:
+        return 1, *space.shape[1:]
+
+    def image_shape(self, measurement: Shape) -> Shape:
+        channels, *size = super().image_shape(measurement)
+        if channels != 1:
+            raise ValueError(
+                f"y has shape {measurement}, but Grayscale() measures one channel. "
+                "For a grey photo stored as RGB, pass Grayscale()(y)."
+            )
+        return 3, *size
+
+    def _build(self, space: Space) -> Matrix:
+        channels = space.shape[0]
+        return OrthogonalRows(
+            forward=lambda x: x.mean(-3, keepdim=True),
+            adjoint=lambda y: (y / channels).repeat_interleave(channels, -3),
+            s=space.adopt(torch.tensor(channels**-0.5, dtype=torch.float64)),
+            disjoint=True,
+        )
+
+
+class Mask(Operator):
+    """Keep some pixels, and set the others to 0.
+
+    Args:
+        keep: ``(H, W)``, true where the pixel is known; or ``(B, 1, H, W)``, a mask for each
+            image. Numbers must be 0 and 1, or 0 and 255: a pixel is never partly known.
+    """
+
+    def __init__(self, keep: Tensor) -> None:
+        given = torch.as_tensor(keep).detach().cpu()
+        if given.ndim == 3 and len(given) == 1:
+            given = given[0]
+        if given.ndim != 2 and (given.ndim != 4 or given.shape[1] != 1):
+            raise ValueError(
+                f"The mask has shape {tuple(given.shape)}. Expected (H, W), or (B, 1, H, W) for "
+                "one mask per image. From a colour image, take one channel."
+            )
+        self.keep = given != 0
+        if not self.keep.flatten(-2).any(-1).all():
+            raise ValueError(
+                "The mask keeps no pixel, so there is nothing to restore from. Is it inverted? "
+                "In Python, True marks known pixels; in a mask file, white marks the damage."
+            )
+        values = given[self.keep].double()
+        if not ((values == 1).all() or (values == 255).all()):
+            raise ValueError(
+                f"Besides 0, the mask holds values from {values.min():g} to {values.max():g}. "
+                "Expected booleans, 0 and 1, or 0 and 255. Threshold it, as in keep = mask > 0.5."
+            )
+        super().__init__(keep=self.keep)
+
+    def measurement_shape(self, space: Space) -> Shape:
+        (h, w), (height, width) = self.keep.shape[-2:], space.shape[1:]
+        if (h, w) != (height, width):
+            raise ValueError(
+                f"The mask is {h}×{w}, but the image is {height}×{width} (height × width). "
+                "Make the mask at the image's size."
+            )
+        return space.shape
+
+    def _build(self, space: Space) -> Matrix:
+        keep = space.adopt(self.keep)
+
+        def select(x: Tensor) -> Tensor:
+            # One image broadcasts over all the masks.
+            if keep.ndim == 4 and x.ndim > 3 and len({1, len(keep), x.shape[-4]}) == 3:
+                raise ValueError(
+                    f"Got {len(keep)} masks for {x.shape[-4]} images. Give one for each, or one."
+                )
+            return keep * x
+
+        return OrthogonalRows(select, select, keep, disjoint=True)

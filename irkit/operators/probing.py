@@ -1,0 +1,34 @@
+"""What can be learnt of any matrix by applying it to a random image."""
+
+import torch
+from torch import Tensor
+
+from irkit.operators.cg import least_squares
+from irkit.operators.matrix import Matrix, Space
+
+
+def measured(A: Matrix, space: Space) -> Tensor:
+    """True where the measurement depends on the image; false under a hole, for example."""
+    # Two images, since a sum can cancel to zero by chance.
+    return (A(_random_image(space, 0)) != 0) | (A(_random_image(space, 1)) != 0)
+
+
+def stretch(A: Matrix, space: Space) -> float:
+    """Roughly the largest singular value, by power iteration."""
+    x = _random_image(space)
+    for _ in range(3):
+        x = A.adjoint(A(x / x.norm()))
+    return float(x.norm().sqrt())
+
+
+def amplifies_noise(A: Matrix, space: Space) -> bool:
+    """Whether ``A`` has singular values far apart, which is when conjugate gradients are slow."""
+    y = A(_random_image(space))
+    x = least_squares(A, A.adjoint, y, iterations=10)
+    return bool((A(x) - y).norm() > 1e-3 * y.norm())
+
+
+def _random_image(space: Space, seed: int = 0) -> Tensor:
+    """A batch of one, which a batch of masks broadcasts over."""
+    generator = torch.Generator(space.device).manual_seed(seed)
+    return space.ones()[None].normal_(generator=generator)

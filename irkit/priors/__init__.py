@@ -1,0 +1,7 @@
+"""Priors: what images look like, known through a denoiser."""
+
+from irkit.priors.base import Prior
+from irkit.priors.loading import load_prior
+from irkit.priors.mixture import GaussianMixture
+
+__all__ = ["GaussianMixture", "Prior", "load_prior"]

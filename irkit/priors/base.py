@@ -1,0 +1,50 @@
+"""What a sampler needs of a prior."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor
+
+from irkit.operators.matrix import Shape, Space
+from irkit.schedule import Level, Schedule
+
+
+class Prior(ABC):
+    """A distribution of images on [-1, 1], known through its denoiser.
+
+    Attributes:
+        schedule: The noise levels that it is sampled at.
+        channels: How many its images have.
+        size: Their height and width, or ``None`` for any.
+        device: Where it runs.
+    """
+
+    schedule = Schedule.linear()
+    channels = 3
+    size: Shape | None = None
+    device = torch.device("cpu")
+
+    @abstractmethod
+    def denoise(self, x: Tensor, sigma: Tensor) -> Tensor:
+        r"""Return :math:`E[x_0 \mid x]` for a batch :math:`x = x_0 + \sigma n`.
+
+        ``sigma`` is one value, or one for each image with shape ``(B, 1, 1, 1)``.
+        """
+
+    def __call__(self, x_t: Tensor, level: Level) -> Tensor:
+        r"""Predict the noise :math:`\epsilon` in :math:`x_t = a\,x_0 + b\,\epsilon`."""
+        x0 = self.denoise(x_t / level.a, level.b / level.a)
+        return (x_t - level.a * x0) / level.b
+
+    def prepared(self, space: Space, precision: str = "auto") -> "Prior":
+        """This prior, made ready for the images of ``space``. The original stays as it is."""
+        return self
+
+    def check(self, shape: Shape) -> None:
+        """Refuse images of a shape ``(C, H, W)`` that this prior knows nothing of."""
+        if len(shape) != 3 or shape[0] != self.channels or self.size not in (None, shape[1:]):
+            known = ", ".join(map(str, (self.channels, *(self.size or ("H", "W")))))
+            raise ValueError(
+                f"The image has shape {shape}, but this prior takes ({known}). Channels come "
+                "first: convert (H, W, C) with permute(2, 0, 1), and leave opacity out."
+            )

@@ -1,0 +1,39 @@
+"""A restoration problem in the prior's units."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from irkit.operators.base import Operator
+from irkit.operators.matrix import Matrix, Shape, Space
+
+
+@dataclass(frozen=True)
+class Problem:
+    r"""A batch of measurements :math:`y = A x + \sigma_y n` of images :math:`x` on [-1, 1].
+
+    Attributes:
+        y: The measurements, batch first.
+        A: The operator at the images' size.
+        sigma_y: Each image's noise deviation, ``(B, 1, 1, 1)``.
+        space: The shape, type and device of one image.
+    """
+
+    y: Tensor
+    A: Matrix
+    sigma_y: Tensor
+    space: Space
+
+    @classmethod
+    def of(
+        cls, y: Tensor, A: Operator, sigma_y: Tensor | float = 0.0, shape: Shape | None = None
+    ) -> "Problem":
+        """Pose the problem for a batch ``y`` that is in the prior's units already."""
+        space = A.space_behind(y, shape)
+        per_image = torch.as_tensor(sigma_y, dtype=y.dtype, device=y.device).expand(len(y))
+        return cls(y, A.matrix(space), per_image.view(-1, 1, 1, 1), space)
+
+    def from_unit_range(self) -> "Problem":
+        """The same problem for the image ``2x - 1``: what was on [0, 1] goes to [-1, 1]."""
+        return replace(self, y=2 * self.y - self.A(self.space.ones()), sigma_y=2 * self.sigma_y)

@@ -1,0 +1,32 @@
+"""What a restoration returns."""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from irkit.images import Picture, encode
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A restored image and what it cost. A notebook shows it as a picture.
+
+    Attributes:
+        image: On [0, 1] but not clamped, with the rank, type and device of the measurement.
+        network_calls: Images through the network for each restored image.
+        rounds: Batches that had to wait for each other.
+        converged: False if a noise-free result misses its measurement by more than 1e-5: ``y`` is
+            one that no image gives, or conjugate gradients ran out of iterations.
+        noise: The noise level that was given or chosen; a list for a batch.
+    """
+
+    image: Tensor = field(repr=False)
+    network_calls: int
+    rounds: int
+    converged: bool
+    noise: float | list[float]
+
+    def _repr_png_(self) -> bytes:
+        batch = self.image.reshape(-1, *self.image.shape[-3:])
+        return encode(Picture(torch.cat(list(batch[:8]), -1)))

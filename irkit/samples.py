@@ -1,0 +1,15 @@
+"""The sample photos that come with irkit. ``assets/CREDITS.md`` says whose they are."""
+
+from pathlib import Path
+
+from torch import Tensor
+
+from irkit.checks import choice
+from irkit.images import load_image
+
+NAMES = ("astronaut", "cat", "coffee", "rocket")
+
+
+def sample_photo(name: str = "astronaut") -> Tensor:
+    """A 256×256 RGB photo that the bundled prior has never seen."""
+    return load_image(Path(__file__).parent / "assets" / f"{choice('name', name, NAMES)}.png")

@@ -1,0 +1,50 @@
+"""irkit's own files: safetensors that name their kind and their format version."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from irkit.files import PathLike, write_whole
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of file. Tensors are stored as such, and settings as JSON in the header."""
+
+    kind: str
+    version: int
+
+    def save(self, path: PathLike, tensors: dict[str, Tensor], settings: dict[str, Any]) -> None:
+        header = json.dumps({"kind": self.kind, "version": self.version, "settings": settings})
+        plain = {name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}
+        write_whole(path, safetensors.torch.save(plain, {"irkit": header}))
+
+    def load(self, path: PathLike) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        if not Path(path).is_file():
+            raise FileNotFoundError(f"There is no {self.kind} file at {path}. Check the path.")
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                header = json.loads((file.metadata() or {}).get("irkit", "{}"))
+                self._check(path, header)
+                names = file.keys()
+                return {name: file.get_tensor(name) for name in names}, header["settings"]
+        except (safetensors.SafetensorError, json.JSONDecodeError) as error:
+            raise ValueError(
+                f"{path} is cut short or is no safetensors file ({error}). "
+                f"Copy the {self.kind} again, or make it anew."
+            ) from error
+
+    def _check(self, path: PathLike, header: dict[str, Any]) -> None:
+        if header.get("kind") != self.kind:
+            found = f"a {header['kind']}" if "kind" in header else "another program's tensors"
+            raise ValueError(f"{path} holds {found}. Expected a {self.kind} written by irkit.")
+        if header["version"] > self.version:
+            raise ValueError(
+                f"{path} has {self.kind} format {header['version']}, but this irkit reads up to "
+                f"{self.version}. Upgrade irkit."
+            )

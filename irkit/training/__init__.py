@@ -1,0 +1,1 @@
+"""Training a small prior on your own photos: see :func:`irkit.training.run.train`."""

@@ -1,0 +1,93 @@
+"""Training a prior on a folder of photos, with progress and checkpoints."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from irkit.files import PathLike, check_writable
+from irkit.hardware import choose_device
+from irkit.metrics import psnr
+from irkit.priors.weights import save_network
+from irkit.storage import Format
+from irkit.training.photos import fingerprint, read_photos, split_photos
+from irkit.training.settings import Settings
+from irkit.training.trainer import Trainer
+
+CHECKPOINT = Format("training checkpoint", version=1)
+SAVE_EVERY = 300.0  # Seconds of work that a kill can cost.
+
+
+def train(
+    folder: PathLike,
+    output: PathLike,
+    settings: Settings | None = None,
+    *,
+    device: str | None = None,
+    progress: bool = True,
+) -> None:
+    """Train a prior on the photos in ``folder`` and write it to ``output``.
+
+    Every five minutes the prior so far is written, and beside it ``output.resume``. The same
+    call goes on from there and ends with the same weights as an unbroken run. A finished prior
+    is never overwritten.
+    """
+    settings = settings or Settings()
+    output = check_writable(output)
+    checkpoint = output.with_name(output.name + ".resume")
+    if output.exists() and not checkpoint.exists():
+        raise ValueError(f"{output} exists, with no run to resume. Move it, or choose another name.")
+    trainer = Trainer(settings, choose_device(device))
+    photos, held = (read_photos(p, settings.crop) for p in split_photos(folder, settings.holdout))
+    recipe = json.loads(json.dumps(asdict(settings))) | {"photos": fingerprint(photos)}
+    if checkpoint.exists():
+        trainer.resume(_load_checkpoint(checkpoint, recipe))
+
+    def save() -> dict[str, float]:
+        CHECKPOINT.save(checkpoint, trainer.state(), recipe)
+        scores = {"held_out_psnr": _score(trainer, held)} if held else {}
+        save_network(trainer.average, output, recipe | scores | {"steps_done": trainer.done})
+        return scores
+
+    saved = time.monotonic()
+    with tqdm(
+        desc="Training", total=settings.steps, initial=trainer.done, disable=not progress
+    ) as bar:
+        while trainer.done < settings.steps:
+            if not trainer.step(photos).isfinite():
+                raise ValueError(f"The loss at step {trainer.done} is not finite. Raise --batch.")
+            bar.update()
+            if time.monotonic() - saved >= SAVE_EVERY:
+                bar.set_postfix(save())
+                saved = time.monotonic()
+        bar.set_postfix(save())
+    checkpoint.unlink()
+
+
+def _load_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Tensor]:
+    state, stored = CHECKPOINT.load(path)
+    if changed := [f"{k} was {stored[k]}, now {v}" for k, v in recipe.items() if stored[k] != v]:
+        raise ValueError(
+            f"{path} belongs to another run: {'; '.join(changed)}. "
+            "Repeat that run's command, or choose another output."
+        )
+    return state
+
+
+@torch.no_grad()
+def _score(trainer: Trainer, held: Sequence[Tensor]) -> float:
+    """Mean PSNR after denoising noise of 25/255, on a corner of up to 24 held-out photos."""
+    generator = torch.Generator().manual_seed(0)
+    sigma = torch.tensor(2 * 25 / 255, device=trainer.device)
+    scores = []
+    for photo in held[:24]:
+        x0 = photo[None, :, :256, :256].to(trainer.device) / 127.5 - 1
+        x = x0 + sigma * torch.randn(x0.shape, generator=generator).to(x0)
+        scores.append(psnr((trainer.average(x, sigma) + 1) / 2, (x0 + 1) / 2))
+    return round(float(torch.cat(scores).mean()), 2)

@@ -1,0 +1,103 @@
+"""One training run's state: the network, its running average and the optimisers."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from irkit.hardware import has_bfloat16
+from irkit.priors.unet import UNet
+from irkit.training.objective import denoising_loss, draw_sigmas
+from irkit.training.photos import random_crop
+from irkit.training.settings import Settings
+
+MUON_RATE, ADAM_RATE = 0.005, 0.001
+WARMUP = 100  # Steps over which the rates rise.
+
+
+class Trainer:
+    """Takes optimiser steps. Each depends on the seed and its number alone, so a run resumes."""
+
+    def __init__(self, settings: Settings, device: torch.device) -> None:
+        self.settings, self.device, self.done = settings, device, 0
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(settings.seed)
+            self.network = UNet(settings.widths, settings.depths)
+        self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.average = copy.deepcopy(self.network).requires_grad_(False)
+
+        named = dict(self.network.named_parameters())
+        inner = [n for n, p in named.items() if p.ndim == 4 and not n.startswith(("head", "tail"))]
+        self.kernels = [named.pop(name) for name in inner]
+        # Muon takes matrices only. These views share their memory with the kernels.
+        self.matrices = [k.detach().permute(0, 2, 3, 1).view(len(k), -1) for k in self.kernels]
+        self.optimisers: dict[str, torch.optim.Optimizer] = {
+            "muon": torch.optim.Muon(self.matrices, MUON_RATE, weight_decay=0.03),
+            "adam": torch.optim.AdamW(
+                named.values(), ADAM_RATE, betas=(0.9, 0.99), weight_decay=0, fused=True
+            ),
+        }
+
+    def step(self, photos: Sequence[Tensor]) -> Tensor:
+        """Learn from one batch of crops, and return its loss."""
+        settings = self.settings
+        rng = np.random.default_rng([settings.seed, self.done])
+        x0 = torch.stack([random_crop(photos, settings.crop, rng) for _ in range(settings.batch)])
+        sigma = draw_sigmas(settings.batch, rng)
+        n = torch.from_numpy(rng.standard_normal(x0.shape, dtype=np.float32))
+        x0, sigma, n = (tensor.to(self.device) for tensor in (x0, sigma, n))
+
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
+            estimate = self.network(x0 + sigma * n, sigma)
+        loss = denoising_loss(estimate, x0, sigma)
+        self.network.zero_grad()
+        loss.backward()
+        self._update()
+        return loss.detach()
+
+    @torch.no_grad()
+    def _update(self) -> None:
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
+        for matrix, kernel in zip(self.matrices, self.kernels, strict=True):
+            assert kernel.grad is not None
+            matrix.grad = kernel.grad.permute(0, 2, 3, 1).reshape_as(matrix)
+        share = min((self.done + 1) / WARMUP, 1 - self.done / self.settings.steps)
+        for optimiser in self.optimisers.values():
+            optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
+            optimiser.step()
+        self.done += 1
+        # Average over the last fiftieth of the steps so far.
+        for mean, now in zip(self.average.parameters(), self.network.parameters(), strict=True):
+            mean.lerp_(now, min(1.0, 50 / self.done))
+
+    def state(self) -> dict[str, Tensor]:
+        """Everything that :meth:`resume` needs."""
+        state = {"done": torch.tensor(self.done)}
+        state |= self.network.state_dict(prefix="network.")
+        state |= self.average.state_dict(prefix="average.")
+        for name, optimiser in self.optimisers.items():
+            for index, buffers in optimiser.state_dict()["state"].items():
+                state |= {f"{name}.{index}.{key}": value for key, value in buffers.items()}
+        return state
+
+    def resume(self, state: dict[str, Tensor]) -> None:
+        """Go on from a stored :meth:`state`."""
+
+        def under(prefix: str) -> dict[str, Tensor]:
+            return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
+
+        self.done = int(state["done"])
+        self.network.load_state_dict(under("network."))
+        self.average.load_state_dict(under("average."))
+        for name, optimiser in self.optimisers.items():
+            buffers = {
+                # The fused optimiser needs each buffer laid out in memory as its parameter is.
+                index: {
+                    key: torch.empty_like(parameter).copy_(value) if value.ndim else value
+                    for key, value in under(f"{name}.{index}.").items()
+                }
+                for index, parameter in enumerate(optimiser.param_groups[0]["params"])
+            }
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": buffers})

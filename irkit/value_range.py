@@ -1,0 +1,38 @@
+"""Catching measurements on the wrong scale, which would restore to nonsense without an error."""
+
+import math
+
+from torch import Tensor
+
+from irkit.noise_level import estimate_noise
+from irkit.operators.matrix import Matrix, Space
+from irkit.operators.probing import stretch
+
+
+def check_finite(name: str, x: Tensor) -> None:
+    if not x.isfinite().all():
+        raise ValueError(
+            f"{name} holds NaN or infinity in {int((~x.isfinite()).sum())} places. Expected finite "
+            "values: if they mark missing pixels, set them to 0 and pass a Mask."
+        )
+
+
+def check_range(y: Tensor, A: Matrix, space: Space, noise: Tensor, *, picture: bool) -> None:
+    """Refuse a batch ``y`` that no images in [0, 1] can give, even with ``noise`` on top."""
+    white = A(space.ones()[None])
+    if picture:
+        margin = 0.1 + 3 * noise.maximum(estimate_noise(y).clamp(max=0.15)).to(y).view(-1, 1, 1, 1)
+        outside = (white != 0) & ((y < -margin) | (y > white + margin))
+        # A few values may stray: bicubic reduction overshoots at edges.
+        wrong = outside.flatten(1).sum(1) > 0.02 * (white != 0).expand_as(y).flatten(1).sum(1)
+    else:
+        # An image lies within half the cube's diagonal of mid-grey, and A stretches only so far.
+        reach = stretch(A, space) * math.sqrt(math.prod(space.shape)) / 2
+        allowed = 2 * (reach + noise.to(y) * math.sqrt(y[0].numel()))
+        wrong = (y - white / 2).reshape(len(y), -1).norm(dim=1) > allowed
+    if wrong.any():
+        raise ValueError(
+            f"y holds values from {y[wrong].min():.3g} to {y[wrong].max():.3g}, which no image in "
+            "[0, 1] gives. Divide a 0-255 image by 255, and turn one in [-1, 1] into (x + 1) / 2. "
+            "If y is just very noisy, give its noise level."
+        )
