@@ -5,9 +5,11 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from irkit import __version__
-from irkit.cli import train
+from irkit.cli import degrade, restore, train
 
 COMMANDS = {
+    "restore": (restore, "Restore damaged photos."),
+    "degrade": (degrade, "Damage clean photos, to make test inputs."),
     "train": (train, "Train a prior on a folder of photos. Run it again to resume."),
 }
 

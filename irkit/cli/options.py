@@ -1,6 +1,27 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+
+def add_files(parser: ArgumentParser, inputs: str) -> None:
+    parser.add_argument("inputs", metavar="IN", nargs="+", help=inputs)
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", required=True, help="a file, or a folder for several"
+    )
+
+
+def add_noise(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--noise",
+        type=_ratio,
+        metavar="S",
+        help=f"noise deviation, where 1 is white: 0.05 or 25/255 (default: {default})",
+    )
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="(default: 0)")
 
 
 def add_device(parser: ArgumentParser) -> None:
@@ -8,4 +29,22 @@ def add_device(parser: ArgumentParser) -> None:
 
 
 def add_quiet(parser: ArgumentParser) -> None:
-    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    parser.add_argument("-q", "--quiet", action="store_true", help="print nothing but errors")
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Make a refusal say which of the files it is about."""
+    try:
+        yield
+    except ValueError as error:
+        if str(path) in str(error):
+            raise
+        raise ValueError(f"{path}: {error}") from error
+
+
+def _ratio(text: str) -> float:
+    try:
+        return float(Fraction(text))
+    except (ValueError, ZeroDivisionError, OverflowError):
+        raise ArgumentTypeError(f"got '{text}'; give a number such as 0.05 or 25/255") from None
