@@ -81,19 +81,19 @@ class DampedRule(Rule):
     r"""The correction for an operator with no fast SVD. This form is irkit's own.
 
     .. math:: \hat{x}_0 = x_0 + (A^\top A + \rho I)^{-1} A^\top (y - A x_0), \qquad
-              \rho = \sigma_y^2 / \varsigma^2
+              \rho = (2 \sigma_y / \varsigma)^2
 
     Here :math:`\varsigma` is the next noise level. Like :class:`SpectralRule`, it backs off in
-    the directions with :math:`\sigma_y / s > \varsigma`, but it never has to find them. It brings
-    in at most a quarter of the next state's noise variance, and makes no room for that. With no
-    noise it is DDNM's projection, cut off after a few iterations.
+    the directions where :math:`\sigma_y / s` is large, but it never has to find them. It cannot
+    make room for the noise that it brings in, so the factor 2 keeps that below a sixteenth of the
+    next state's variance. With no noise it is DDNM's projection, cut off after a few iterations.
     """
 
     problem: Problem
 
     def guide(self, x0: Tensor, level: Level) -> Tensor:
         y, A, sigma_y = self.problem.y, self.problem.A, self.problem.sigma_y
-        rho = (sigma_y / level.sigma_low.clamp(min=1e-4)) ** 2
+        rho = (2 * sigma_y / level.sigma_low.clamp(min=1e-4)) ** 2
         return x0 + least_squares(
             A, A.adjoint, y - A(x0), iterations=ITERATIONS, damping=rho, watch=False
         )

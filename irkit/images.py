@@ -144,7 +144,9 @@ def find_images(folder: PathLike, also: tuple[str, ...] = ()) -> list[Path]:
         if path.is_file() and path.suffix.lower() in (*SAVE_OPTIONS, *also) and path.name[0] != "."
     )
     if not paths:
-        raise ValueError(f"{folder} holds no PNG, JPEG, TIFF or WebP file. Name the photos' folder.")
+        raise ValueError(
+            f"{folder} holds no PNG, JPEG, TIFF or WebP file. Name the photos' folder."
+        )
     return paths
 
 

@@ -90,7 +90,9 @@ def _pack(value: Any, name: str, tensors: dict[str, Tensor]) -> Any:
     if not isinstance(value, Operator):
         return value
     if type(value) not in STORABLE.values():
-        raise ValueError(f"{value} is code, which a measurement file cannot hold. Save y by itself.")
+        raise ValueError(
+            f"{value} is code, which a measurement file cannot hold. Save y by itself."
+        )
     settings = {key: _pack(v, f"{name}.{key}", tensors) for key, v in value.settings.items()}
     return {"operator": type(value).__name__, "settings": settings}
 

@@ -1,5 +1,6 @@
-"""Measures of how close a restored image is to the original."""
+"""Measures of how close a result is to the truth."""
 
+import torch
 from torch import Tensor
 
 
@@ -15,6 +16,24 @@ def psnr(image: Tensor, reference: Tensor) -> Tensor:
         )
     a, b = (x.clamp(0, 1) if x.is_floating_point() else _from_bytes(x) for x in (image, reference))
     return -10 * (a - b).square().mean((-3, -2, -1)).log10()
+
+
+def sliced_wasserstein(samples: Tensor, reference: Tensor, directions: int = 128) -> float:
+    """How far apart two sets of as many samples lie, in the samples' units.
+
+    Both are projected on a direction and sorted; the mean gap between them is the Wasserstein-1
+    distance there. This is its mean over random directions, the same ones at every call.
+    """
+    if samples.shape != reference.shape:
+        raise ValueError(
+            f"Cannot compare shape {tuple(samples.shape)} with {tuple(reference.shape)}. "
+            "Draw as many samples of each."
+        )
+    generator = torch.Generator().manual_seed(0)
+    axes = torch.randn(samples[0].numel(), directions, generator=generator).double()
+    axes /= axes.norm(dim=0)
+    a, b = ((x.flatten(1).double().cpu() @ axes).sort(0).values for x in (samples, reference))
+    return float((a - b).abs().mean())
 
 
 def _from_bytes(x: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from irkit.operators.matrix import Space
 from irkit.operators.probing import amplifies_noise
 
 NoiseLevel = float | Sequence[float] | Tensor
-FLOOR = 0.005  # Covers rounding to 8 bits and mild compression, which the estimate misses.
+FLOOR = 0.02  # Covers JPEG compression, which leaves no fine detail for the estimate to see.
 
 
 def noise_levels(noise: NoiseLevel, count: int) -> Tensor:
@@ -37,9 +37,11 @@ def choose_noise(y: Tensor, A: Operator, space: Space) -> Tensor:
     Most operators can be trusted exactly: whatever noise there is comes through no larger. Undoing
     a blur would amplify it, and denoising is about nothing else, so there it is estimated.
     """
-    if not isinstance(A, Identity) and not amplifies_noise(A.matrix(space), space):
-        return torch.zeros(len(y), dtype=torch.float64)
-    return estimate_noise(y).clamp(FLOOR, 1)
+    if isinstance(A, Identity):
+        return estimate_noise(y).clamp(max=1)
+    if amplifies_noise(A.matrix(space), space):
+        return estimate_noise(y).clamp(FLOOR, 1)
+    return torch.zeros(len(y), dtype=torch.float64)
 
 
 def estimate_noise(y: Tensor) -> Tensor:

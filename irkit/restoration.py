@@ -13,6 +13,8 @@ from irkit.methods import find_method
 from irkit.noise import Seed
 from irkit.noise_level import NoiseLevel
 from irkit.operators import Function, Operator
+from irkit.operators.cg import least_squares
+from irkit.operators.matrix import PINV_ITERATIONS, ClosedForm
 from irkit.posing import pose
 from irkit.priors import Prior, load_prior
 from irkit.priors.grey import OnGrey
@@ -89,6 +91,12 @@ def _meet_measurement(x: Tensor, problem: Problem) -> tuple[Tensor, bool]:
     if not exact.any():
         return x, True
     exact = exact.view(-1, *[1] * (y.ndim - 1))
-    x = x + A.pinv(exact * (y - A(x)))
+    residual = exact * (y - A(x))
+    if isinstance(A, ClosedForm):
+        x = x + A.pinv(residual)
+    else:
+        x = x + least_squares(
+            A, A.adjoint, residual, iterations=PINV_ITERATIONS, enough=TOLERANCE / 2
+        )
     miss = (exact * (y - A(x))).abs().max()
     return x, bool(miss <= TOLERANCE * y.abs().max().clamp(min=1))

@@ -50,7 +50,9 @@ class Level:
         return (self[row] for row in range(len(self)))
 
     def to(self, device: torch.device, dtype: torch.dtype) -> "Level":
-        return Level(*(c.to(device, dtype if c.is_floating_point() else None) for c in self._columns()))
+        return Level(
+            *(c.to(device, dtype if c.is_floating_point() else None) for c in self._columns())
+        )
 
     def _columns(self) -> list[Tensor]:
         return [getattr(self, field.name) for field in fields(self)]

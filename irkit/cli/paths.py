@@ -33,7 +33,12 @@ def pair_files(
         sources += find_images(path, () if degrading else (STORED,)) if path.is_dir() else [path]
 
     folder = Path(output)
-    if len(inputs) > 1 or Path(inputs[0]).is_dir() or folder.is_dir() or output[-1:] in ("/", os.sep):
+    if (
+        len(inputs) > 1
+        or Path(inputs[0]).is_dir()
+        or folder.is_dir()
+        or output[-1:] in ("/", os.sep)
+    ):
         if not folder.is_dir() and folder.suffix.lower() in (*SAVE_OPTIONS, STORED):
             raise ValueError(f"{folder} names a file, but the results need a folder. Give one.")
         targets = [folder / (source.stem + suffix) for source in sources]

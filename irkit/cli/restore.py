@@ -62,7 +62,9 @@ def run(args: Namespace) -> None:
                 precision=args.precision,
                 progress=not args.quiet,
             )
-        save_picture(picture.with_colour(result.image) if picture else Picture(result.image), target)
+        save_picture(
+            picture.with_colour(result.image) if picture else Picture(result.image), target
+        )
         if not result.converged:
             print(
                 f"irkit: no image was found that gives {source} exactly. If {target} looks noisy, "

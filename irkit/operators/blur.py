@@ -28,7 +28,9 @@ class Blur(Operator):
         given = torch.as_tensor(kernel)
         self.kernel = given.detach().to("cpu", torch.float64, copy=True)
         if self.kernel.ndim != 2:
-            raise ValueError(f"The kernel has shape {tuple(given.shape)}. Give a 2-D tensor (h, w).")
+            raise ValueError(
+                f"The kernel has shape {tuple(given.shape)}. Give a 2-D tensor (h, w)."
+            )
         if not (self.kernel.isfinite().all() and self.kernel.any()):
             raise ValueError("The kernel is all zero, or holds NaN. Give weights that sum to 1.")
         self.boundary = choice("boundary", boundary, ("reflect", "zero", "circular"))
@@ -48,7 +50,9 @@ class Blur(Operator):
         if self._axes is None:
             return _padded(self.kernel, space, self.boundary)
         A_v, A_h = (
-            axis_matrix(torch.arange(size)[:, None] - _offsets(len(taps)), taps, size, self.boundary)
+            axis_matrix(
+                torch.arange(size)[:, None] - _offsets(len(taps)), taps, size, self.boundary
+            )
             for taps, size in zip(self._axes, space.shape[1:], strict=True)
         )
         return separable(A_v, A_h, space, self.cutoff)

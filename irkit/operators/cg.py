@@ -9,7 +9,14 @@ Map = Callable[[Tensor], Tensor]
 
 
 def least_squares(
-    A: Map, At: Map, y: Tensor, *, iterations: int, damping: Tensor | float = 0.0, watch: bool = True
+    A: Map,
+    At: Map,
+    y: Tensor,
+    *,
+    iterations: int,
+    damping: Tensor | float = 0.0,
+    enough: float = 0.0,
+    watch: bool = True,
 ) -> Tensor:
     r"""Return the shortest minimiser of :math:`\|Ax - y\|^2 + \rho \|x\|^2` (CGLS).
 
@@ -22,6 +29,7 @@ def least_squares(
         y: The measurement.
         iterations: The most to take.
         damping: :math:`\rho`, one value or one for each image, shaped ``(..., 1, 1, 1)``.
+        enough: Stop once no value of the residual is larger than this.
         watch: Return as soon as all images are done. Without it a GPU takes all the
             iterations, but never has to report to the host.
     """
@@ -37,6 +45,8 @@ def least_squares(
     floor = size * rounding
     active = size > floor
     for _ in range(iterations):
+        if enough:
+            active = active & (residual.reshape(*batch, 1, 1, 1, -1).abs().amax(-1) > enough)
         if (watch or y.is_cpu) and not active.any():
             break
         change = A(direction)

@@ -11,7 +11,7 @@ from torch import Tensor
 from irkit.operators.cg import Map, least_squares
 
 Shape = tuple[int, ...]
-PINV_ITERATIONS = 5000
+PINV_ITERATIONS = 10_000
 
 
 class Space(NamedTuple):

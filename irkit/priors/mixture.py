@@ -26,7 +26,9 @@ class GaussianMixture(Prior):
         covariances: ``(K, d, d)``, over the ``d`` values of a flattened image.
     """
 
-    def __init__(self, weights: Tensor | Sequence[float], means: Tensor, covariances: Tensor) -> None:
+    def __init__(
+        self, weights: Tensor | Sequence[float], means: Tensor, covariances: Tensor
+    ) -> None:
         self.means, self.covariances = means.double().clone(), covariances.double().clone()
         weights = torch.as_tensor(weights, dtype=torch.float64, device=means.device)
         count, d = len(means), means[0].numel()

@@ -42,7 +42,9 @@ def train(
     output = check_writable(output)
     checkpoint = output.with_name(output.name + ".resume")
     if output.exists() and not checkpoint.exists():
-        raise ValueError(f"{output} exists, with no run to resume. Move it, or choose another name.")
+        raise ValueError(
+            f"{output} exists, with no run to resume. Move it, or choose another name."
+        )
     trainer = Trainer(settings, choose_device(device))
     photos, held = (read_photos(p, settings.crop) for p in split_photos(folder, settings.holdout))
     recipe = json.loads(json.dumps(asdict(settings))) | {"photos": fingerprint(photos)}

@@ -1,0 +1,19 @@
+format: jb-book
+root: docs/index
+parts:
+  - caption: Chapters
+    numbered: 1
+    chapters:
+      - file: notebooks/01-start-here
+      - file: notebooks/02-noise-and-scores
+      - file: notebooks/03-ddim
+      - file: notebooks/04-range-and-null-space
+  - caption: Reference
+    chapters:
+      - file: docs/python
+      - file: docs/command-line
+      - file: docs/operators
+      - file: docs/model-card
+      - file: docs/results
+      - file: docs/files
+      - file: docs/contributing

@@ -1,0 +1,95 @@
+"""The book's style, and rows of images."""
+
+import math
+from collections.abc import Mapping
+
+import matplotlib.pyplot as plt
+from cycler import cycler
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from torch import Tensor
+
+from irkit.metrics import psnr
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = {
+    "blue": "#0072B2",
+    "vermilion": "#D55E00",
+    "green": "#009E73",
+    "purple": "#CC79A7",
+    "orange": "#E69F00",
+}
+
+
+def use_style() -> None:
+    """Set matplotlib's defaults for a chapter. Curves differ in dash as well as in colour."""
+    dashes = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]
+    plt.rcParams.update(
+        {
+            "axes.prop_cycle": cycler(color=list(COLOURS.values()), linestyle=dashes),
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlesize": 10,
+            "figure.constrained_layout.use": True,
+            "figure.dpi": 100,
+            "figure.figsize": (6, 3.4),
+            "legend.frameon": False,
+        }
+    )
+
+
+def show_images(
+    panels: Mapping[str, Tensor],
+    *,
+    truth: Tensor | None = None,
+    signed: Mapping[str, Tensor] | None = None,
+    limit: float = 0.25,
+    zoom: tuple[int, int, int] | None = None,
+    columns: int = 4,
+) -> Figure:
+    """Draw titled ``(C, H, W)`` images in [0, 1], all on that one range and at one size.
+
+    Args:
+        truth: Adds each panel's PSNR against it to the title, where the shapes allow.
+        signed: Further panels, drawn as their channel mean on a diverging scale.
+        limit: That scale runs from ``-limit`` to ``limit``.
+        zoom: A square ``(top, left, side)`` of the largest image. It is outlined, and shown
+            enlarged below each panel.
+        columns: The most panels in a row.
+    """
+    signed = signed or {}
+    images = {**panels, **signed}
+    height, width = max(image.shape[-2:] for image in images.values())
+    columns, views = min(columns, len(images)), 2 if zoom else 1
+    rows = views * math.ceil(len(images) / columns)
+    size = (2 * columns + 0.8 * bool(signed), rows * (2 * height / width + 0.25 / views))
+    figure, grid = plt.subplots(rows, columns, figsize=size, squeeze=False)
+    for ax in grid.flat:
+        ax.set_axis_off()
+
+    for i, (title, image) in enumerate(images.items()):
+        axes = grid[i // columns * views :, i % columns][:views]
+        if title in signed:
+            pixels, cmap, low, high = image.mean(0), "RdBu_r", -limit, limit
+        else:
+            pixels, cmap, low, high = image.clamp(0, 1).permute(1, 2, 0), "gray", 0.0, 1.0
+            if truth is not None and image is not truth and image.shape == truth.shape:
+                title += f", {psnr(image, truth):.1f} dB"
+        for ax in axes:
+            drawn = ax.imshow(
+                pixels.detach().cpu(),
+                cmap=cmap,
+                vmin=low,
+                vmax=high,
+                extent=(0, width, height, 0),
+                interpolation="auto" if ax is axes[0] and max(pixels.shape) > 200 else "nearest",
+            )
+        axes[0].set_title(title)
+        if zoom:
+            top, left, side = zoom
+            axes[0].add_patch(Rectangle((left, top), side, side, fill=False, ec=COLOURS["orange"]))
+            axes[1].set(xlim=(left, left + side), ylim=(top + side, top))
+    if signed:
+        figure.colorbar(drawn, ax=grid, shrink=0.8, label="value (white = 1)")
+    plt.close(figure)  # It is shown as the cell's value, once.
+    return figure
