@@ -22,7 +22,7 @@ def check_range(y: Tensor, A: Matrix, space: Space, noise: Tensor, *, picture: b
     white = A(space.ones()[None])
     if picture:
         margin = 0.1 + 3 * noise.maximum(estimate_noise(y).clamp(max=0.15)).to(y).view(-1, 1, 1, 1)
-        outside = (white != 0) & ((y < -margin) | (y > white + margin))
+        outside = (white != 0) & ((y < -margin) | (y > white.clamp(min=1) + margin))
         # A few values may stray: bicubic reduction overshoots at edges.
         wrong = outside.flatten(1).sum(1) > 0.02 * (white != 0).expand_as(y).flatten(1).sum(1)
     else:

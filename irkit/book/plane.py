@@ -55,4 +55,5 @@ def draw_density(ax: Axes, prior: GaussianMixture, sigma: float = 0.0, scale: fl
 def draw_points(ax: Axes, images: Tensor, **style: Any) -> None:
     """Draw a batch of two-pixel images as dots. ``style`` goes to matplotlib's ``scatter``."""
     left, right = images.detach().reshape(-1, 2).T
-    ax.scatter(left, right, **{"s": 5, "alpha": 0.5, "linewidths": 0} | style)
+    style = {"s": 5, "alpha": 0.5, "linewidths": 0} | style
+    ax.scatter(left, right, **style)

@@ -2,8 +2,14 @@
 
 import math
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from irkit.cli import options, tasks
+
+if TYPE_CHECKING:
+    from irkit.images import Picture
+    from irkit.measurement import Measurement
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,27 +31,34 @@ def run(args: Namespace) -> None:
     from tqdm import tqdm
 
     from irkit.cli.paths import STORED, is_stored, pair_files
-    from irkit.images import load_picture, save_picture
-    from irkit.measurement import Measurement, degrade
+    from irkit.images import save_picture
 
-    sensing, noise = args.task in tasks.SENSING, args.noise or 0.0
+    sensing = args.task in tasks.SENSING
     suffix, others = STORED if sensing else ".png", tasks.task_files(args)
     pairs = pair_files(args.inputs, args.output, suffix=suffix, others=others, degrading=True)
     if sensing and not is_stored(pairs[0][1]):
         raise ValueError(f"--task {args.task} gives no picture. End {args.output} in {STORED}.")
+    for source, _ in pairs[1:]:  # A bad file is refused before any is written.
+        _measure(source, args)
 
     for source, target in tqdm(pairs, "Degrading", leave=False, disable=args.quiet):
-        with options.naming(source):
-            picture = load_picture(source)
-            x = picture.colour
-            if args.task in ("colorize", "old-photo"):
-                x = x.expand(3, -1, -1)
-            size = (math.ceil(side / (args.scale or 1)) for side in x.shape[1:])
-            A = tasks.build_operator(args, *size)
-            y = degrade(x, A, noise=noise, seed=args.seed)
+        measurement, picture = _measure(source, args)
         if is_stored(target):
-            Measurement(y, A, noise, tuple(x.shape)).save(target)
+            measurement.save(target)
         else:
-            save_picture(picture.with_colour(y), target)
+            save_picture(picture.with_colour(measurement.y), target)
         if not args.quiet:
-            tqdm.write(f"{target}: {y.shape[-2]}×{y.shape[-1]}")
+            tqdm.write(f"{target}: {measurement.y.shape[-2]}×{measurement.y.shape[-1]}")
+
+
+def _measure(source: Path, args: Namespace) -> tuple["Measurement", "Picture"]:
+    from irkit.images import load_picture
+    from irkit.measurement import Measurement, degrade
+
+    with options.naming(source):
+        picture = load_picture(source)
+        x = picture.colour.expand(3, -1, -1) if args.task in tasks.GREY else picture.colour
+        A = tasks.build_operator(args, *(math.ceil(n / (args.scale or 1)) for n in x.shape[1:]))
+        noise = args.noise or 0.0
+        y = degrade(x, A, noise=noise, seed=args.seed)
+    return Measurement(y, A, noise, tuple(x.shape)), picture

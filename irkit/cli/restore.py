@@ -94,7 +94,7 @@ def _read(source: Path, args: Namespace) -> tuple[dict[str, Any], "Picture | Non
     tasks.check_task(args)
     picture = load_picture(source)
     y = picture.colour
-    if args.task in ("colorize", "old-photo"):  # Grey and sepia photos are often stored as RGB.
+    if args.task in tasks.GREY:  # Grey and sepia photos are often stored as RGB.
         y = y.double().mean(0, keepdim=True).float()
     A = tasks.build_operator(args, *y.shape[-2:])
     return {"y": y, "A": A, "noise": args.noise, "shape": None}, picture

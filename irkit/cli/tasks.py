@@ -27,6 +27,7 @@ NEEDS = {
     "walsh-hadamard": ("ratio",),
 }
 SENSING = ("cs", "walsh-hadamard")  # Their measurements are no pictures.
+GREY = ("colorize", "old-photo")
 MASKS = ("text", "stripe", "square", "circle", "random")
 KERNELS = ("uniform", "anisotropic", "motion")
 

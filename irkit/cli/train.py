@@ -36,8 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    values = {name: getattr(args, name) for name in HELP}
-    settings = Settings(**values | {name: tuple(values[name]) for name in ("widths", "depths")})
+    args.widths, args.depths = tuple(args.widths), tuple(args.depths)
+    settings = Settings(**{name: getattr(args, name) for name in HELP})
 
     from irkit.training.run import train
 

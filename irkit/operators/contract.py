@@ -23,7 +23,8 @@ def check_operator(
     the adjoint is.
     """
     space = Space(tuple(shape), dtype, torch.device(device))
-    tolerance = 1e-6 if dtype == torch.float64 else 1e-2
+    # Wide in float32: on a GPU, PyTorch rounds convolutions to 10 bits.
+    tolerance = 1e-6 if dtype == torch.float64 else 5e-3
     for identity, advice, left, right in _identities(A.matrix(space), space, batch):
         if left.shape != right.shape:
             gap = f"have shapes {tuple(left.shape)} and {tuple(right.shape)}"
@@ -37,12 +38,12 @@ def check_operator(
 def _identities(A: Matrix, space: Space, batch: int) -> Iterator[tuple[str, str, Tensor, Tensor]]:
     generator = torch.Generator().manual_seed(0)
     x, u = space.adopt(torch.randn(2, batch, *space.shape, generator=generator))
-    Ax = A(x)
+    u, Ax = u + 1, A(x)  # Unlike x, u does not average to zero.
     yield (
-        "linearity, A(2x − u) = 2A(x) − A(u)",
+        "linearity, A(3x − u) = 3A(x) − A(u)",
         "Take out offsets, clipping, noise and anything else that is not a weighted sum of pixels.",
-        A(2 * x - u),
-        2 * Ax - A(u),
+        A(3 * x - u),
+        3 * Ax - A(u),
     )
     yield (
         "independence, A(batch)[0] = A(batch with the other images replaced)[0]",

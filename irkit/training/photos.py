@@ -52,7 +52,7 @@ def fingerprint(photos: Sequence[Tensor]) -> str:
 
 def random_crop(photos: Sequence[Tensor], side: int, rng: np.random.Generator) -> Tensor:
     """Cut a square on [-1, 1], turned and mirrored at random; one in five at half scale."""
-    photo = photos[rng.integers(len(photos))]
+    photo = photos[int(rng.integers(len(photos)))]
     height, width = photo.shape[-2:]
     zoom = 2 if rng.random() < 0.2 and min(height, width) >= 2 * side else 1
     span = side * zoom

@@ -1,0 +1,30 @@
+import pytest
+import torch
+
+import irkit
+from irkit.priors import GaussianMixture
+
+
+@pytest.fixture
+def randn():
+    generator = torch.Generator().manual_seed(0)
+    return lambda *shape: torch.randn(shape, generator=generator, dtype=torch.float64)
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    return irkit.load_prior("tiny")
+
+
+@pytest.fixture
+def photo():
+    """48×64 pixels of the astronaut's face."""
+    return irkit.sample_photo("astronaut")[:, 36:84, 80:144].clone()
+
+
+@pytest.fixture
+def mixture(randn):
+    """Three overlapping components over images of shape (1, 2, 3)."""
+    L = 0.1 * randn(3, 6, 6)
+    covariances = L @ L.mT + 0.01 * torch.eye(6)
+    return GaussianMixture([0.5, 0.3, 0.2], 0.35 * randn(3, 1, 2, 3), covariances)

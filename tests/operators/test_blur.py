@@ -1,0 +1,71 @@
+import pytest
+import torch
+
+from irkit.operators import Blur, kernels
+from irkit.operators.matrix import Space
+
+
+@pytest.mark.parametrize("boundary", ["reflect", "zero", "circular"])
+@pytest.mark.parametrize("size", [(5, 5), (4, 4), (1, 6)])
+def test_impulse_gives_the_upright_kernel_at_the_documented_place(size, boundary, randn):
+    kernel, (h, w) = randn(*size).abs(), size
+    point = torch.zeros(1, 16, 16, dtype=torch.float64)
+    point[0, 7, 9] = 1
+    expected = torch.zeros_like(point)
+    expected[0, 7 - h // 2 :, 9 - w // 2 :][:h, :w] = kernel
+    torch.testing.assert_close(Blur(kernel, boundary)(point), expected, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "vertical", "horizontal"),
+    [
+        (kernels.gaussian(10, 5), 16, 16),
+        (kernels.uniform(), 28, 28),
+        (kernels.anisotropic(), 38, 28),
+    ],
+)
+def test_papers_cutoff_removes_the_known_number_of_values(kernel, vertical, horizontal):
+    s = Blur(kernel, "zero", cutoff=0.03).matrix(Space((3, 256, 256))).s
+    assert ((s[:, 0] == 0).sum(), (s[0] == 0).sum()) == (vertical, horizontal)
+
+
+def test_circular_cutoff_acts_on_the_blur_itself():
+    wave = torch.cos(torch.arange(16) * 2 * torch.pi * 7 / 16).expand(1, 4, 16)
+    box = torch.tensor([[0.5, 0.5]])  # Its gain at this frequency is 0.195.
+    assert Blur(box, "circular", cutoff=0.19)(wave).abs().max() > 0.1
+    assert Blur(box, "circular", cutoff=0.2)(wave).abs().max() < 1e-6
+
+
+def test_float32_copy_of_a_separable_kernel_keeps_its_svd():
+    assert hasattr(Blur(kernels.gaussian(3).float()).matrix(Space((1, 32, 32))), "s")
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("size", [6, 21, 61])
+def test_motion_kernel_is_a_centred_distribution(size, seed):
+    kernel, offsets = kernels.motion(size, seed=seed), torch.arange(size).double() - size // 2
+    assert kernel.min() >= 0
+    assert kernel.sum() == pytest.approx(1)
+    assert abs(kernel.sum(0) @ offsets) + abs(kernel.sum(1) @ offsets) < 1e-9
+    assert not kernel.equal(kernels.motion(size, seed=seed + 1))
+
+
+def test_gaussian_has_the_deviation_asked_for():
+    taps = kernels.gaussian(2.5).sum(0)
+    offsets = torch.arange(len(taps)).double() - len(taps) // 2
+    assert (taps @ offsets**2).sqrt() == pytest.approx(2.5, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((torch.ones(1, 3, 3),), r"\(1, 3, 3\).*2-D"),
+        ((torch.zeros(3, 3),), "all zero"),
+        ((torch.full((3, 3), torch.nan),), "NaN"),
+        ((torch.ones(3, 3), "wrap"), "'wrap'.*'circular'"),
+        ((torch.eye(3), "reflect", 0.03), "not separable"),
+    ],
+)
+def test_bad_blur_is_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        Blur(*arguments)

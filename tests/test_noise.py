@@ -1,0 +1,27 @@
+import pytest
+import scipy.stats
+import torch
+
+from irkit.noise import MEASURING, START, Noise, seeds_for
+from irkit.operators.matrix import Space
+
+SPACE = Space((3, 40, 50))
+
+
+def test_draws_are_normal_and_independent_across_seeds_steps_and_streams():
+    noises = Noise([0, 1, 2**40], SPACE), Noise([0, 1], SPACE, MEASURING)
+    draws = torch.cat([noise(k) for noise in noises for k in (START, 0, 1)]).flatten(1)
+    assert (draws.corrcoef() - torch.eye(len(draws))).abs().max() < 0.06
+    assert scipy.stats.kstest(draws.flatten(), "norm").pvalue > 0.001
+
+
+def test_a_draw_depends_on_seed_and_index_alone():
+    noise = Noise([5, 7], SPACE)
+    noise(4)
+    assert noise(3)[1].equal(Noise([7], SPACE._replace(dtype=torch.float64))(3)[0].float())
+
+
+@pytest.mark.parametrize("seed", [-1, 0.5, None, "ab", [1, 2, 3]])
+def test_bad_seed_is_refused(seed):
+    with pytest.raises(ValueError, match="seed"):
+        seeds_for(seed, 2)

@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import irkit
+from irkit.metrics import psnr
+from irkit.priors.unet import UNet
+from irkit.priors.weights import PRIOR
+from irkit.training import run
+from irkit.training.objective import draw_sigmas
+from irkit.training.photos import split_photos
+from irkit.training.settings import Settings
+from irkit.training.trainer import Trainer
+
+SMALL = Settings(steps=8, batch=4, crop=16, widths=(8, 16), depths=(1, 1), holdout=4)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for i, strip in enumerate(irkit.sample_photo("coffee").split(32, 1)):
+        irkit.save_image(strip, tmp_path / "photos" / f"{i}.png")
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def interrupted(folder, tmp_path, monkeypatch):
+    """The output of a run that was stopped after five steps."""
+    step = Trainer.step
+
+    def stopping(self, photos):
+        if self.done == 5:
+            raise KeyboardInterrupt
+        return step(self, photos)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(run, "SAVE_EVERY", 0)
+        patch.setattr(Trainer, "step", stopping)
+        with pytest.raises(KeyboardInterrupt):
+            run.train(folder, tmp_path / "broken.safetensors", SMALL, device="cpu", progress=False)
+    return tmp_path / "broken.safetensors"
+
+
+def test_training_learns_to_denoise_another_photo(folder, tmp_path, photo, randn):
+    state = torch.get_rng_state()
+    run.train(folder, tmp_path / "prior", replace(SMALL, steps=200), progress=False)
+    assert torch.get_rng_state().equal(state)
+    x, sigma = 2 * photo[None] - 1 + 0.3 * randn(1, *photo.shape).float(), torch.tensor(0.3)
+    trained, untrained = irkit.load_prior(tmp_path / "prior").denoise, UNet((8, 16), (1, 1))
+    scores = [psnr((denoise(x, sigma)[0] + 1) / 2, photo) for denoise in (trained, untrained)]
+    assert scores[0] > scores[1] + 2
+
+
+def test_resumed_run_ends_with_the_weights_of_an_unbroken_one(
+    interrupted, folder, tmp_path, capsys
+):
+    assert PRIOR.load(interrupted)[1]["training"]["steps_done"] == 5
+    run.train(folder, interrupted, SMALL, device="cpu")
+    assert "5/8" in capsys.readouterr().err
+    run.train(folder, tmp_path / "whole.safetensors", SMALL, device="cpu", progress=False)
+    assert interrupted.read_bytes() == (tmp_path / "whole.safetensors").read_bytes()
+    assert not list(tmp_path.glob("*.resume"))
+
+
+def test_resuming_another_run_is_refused(interrupted, folder):
+    with pytest.raises(ValueError, match="batch was 4, now 2"):
+        run.train(folder, interrupted, replace(SMALL, batch=2))
+    (folder / "7.png").unlink()
+    with pytest.raises(ValueError, match="photos was"):
+        run.train(folder, interrupted, SMALL)
+
+
+def test_finished_prior_is_never_overwritten(folder, tmp_path):
+    (tmp_path / "prior").write_text("days of work")
+    with pytest.raises(ValueError, match="exists"):
+        run.train(folder, tmp_path / "prior", SMALL)
+    assert (tmp_path / "prior").read_text() == "days of work"
+
+
+def test_held_out_photos_are_not_trained_on(folder):
+    trained, held = ([path.stem for path in paths] for paths in split_photos(folder, 4))
+    assert (trained, held) == (list("123567"), list("04"))
+
+
+def test_small_photo_is_refused_by_name(folder, tmp_path):
+    with pytest.raises(ValueError, match=r"1\.png is 32×256.*--crop"):
+        run.train(folder, tmp_path / "prior", replace(SMALL, crop=64))
+
+
+def test_noise_levels_cover_the_whole_schedule():
+    sigma = draw_sigmas(10_000, np.random.default_rng(0))
+    assert sigma.min() < 0.011
+    assert sigma.max() > 157
+    assert 0.05 < (sigma > 5).float().mean() < 0.1
