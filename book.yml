@@ -13,3 +13,16 @@ sphinx:
   config:
     myst_heading_anchors: 3
     nb_output_stderr: remove
+    nb_merge_streams: true
+    html_static_path: [docs/assets]
+    html_css_files: [book.css]
+    html_context: {default_mode: light}  # The figures have white grounds.
+    # Jupyter Book's own list, less Thebe, whose script throws an error on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_copybutton
+      - sphinx_external_toc
+      - sphinx_multitoc_numbering
+      - sphinx_togglebutton

@@ -34,5 +34,5 @@ class Chain:
         """Return the last state, holding none of the others and no autograd graph."""
         states = self.states(x_T)
         next(states)
-        bar = tqdm(states, "Sampling", len(self.levels), leave=False, disable=not progress)
-        return deque(bar, maxlen=1).pop()
+        steps = tqdm(states, "Sampling", len(self.levels), leave=False) if progress else states
+        return deque(steps, maxlen=1).pop()

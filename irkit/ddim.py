@@ -18,8 +18,8 @@ from irkit.step import Rule, Step
 class DDIM:
     r"""Denoising diffusion implicit models.
 
-    .. math:: x' = a' x_0 + \sqrt{b'^2 - \sigma^2}\,\epsilon + \sigma z, \qquad
-              \sigma = \eta \frac{b'}{b} \sqrt{1 - a^2 / a'^2}
+    .. math:: x' = a' x_0 + \sqrt{b'^2 - c^2}\,\epsilon + c\,z, \qquad
+              c = \eta \frac{b'}{b} \sqrt{1 - a^2 / a'^2}
 
     ``eta=0`` is deterministic, and ``eta=1`` is DDPM. This is not the ``eta`` of DDNM.
 
@@ -35,8 +35,8 @@ class DDIM:
 
     def levels(self, schedule: Schedule) -> Level:
         level = schedule.levels(schedule.uniform_grid(self.steps))
-        sigma = self.eta * level.b_next / level.b * (1 - (level.a / level.a_next) ** 2).sqrt()
-        return replace(level, fresh=sigma, kept=(level.b_next**2 - sigma**2).sqrt())
+        c = self.eta * level.b_next / level.b * (1 - (level.a / level.a_next) ** 2).sqrt()
+        return replace(level, fresh=c, kept=(level.b_next**2 - c**2).sqrt())
 
     def chain(
         self,

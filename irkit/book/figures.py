@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 from cycler import cycler
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib_inline.backend_inline import set_matplotlib_formats
 from torch import Tensor
 
 from irkit.metrics import psnr
@@ -23,6 +24,9 @@ COLOURS = {
 
 def use_style() -> None:
     """Set matplotlib's defaults for a chapter. Curves differ in dash as well as in colour."""
+    plt.switch_backend("inline")
+    # As PNG, the photos would make a chapter several times larger.
+    set_matplotlib_formats("jpeg", pil_kwargs={"quality": 92, "subsampling": 0})
     dashes = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]
     plt.rcParams.update(
         {
@@ -31,7 +35,7 @@ def use_style() -> None:
             "axes.spines.top": False,
             "axes.titlesize": 10,
             "figure.constrained_layout.use": True,
-            "figure.dpi": 100,
+            "figure.dpi": 120,
             "figure.figsize": (6, 3.4),
             "legend.frameon": False,
         }

@@ -44,5 +44,6 @@ def slider(frames: Mapping[str, Figure], *, caption: str, alt: str, start: int =
 
 def _encode(figure: Figure) -> str:
     file = io.BytesIO()
-    figure.savefig(file, format="webp", pil_kwargs={"quality": 90})  # A tenth of a PNG's size.
+    # WebP is a tenth of a PNG's size.
+    figure.savefig(file, format="webp", bbox_inches="tight", dpi=100, pil_kwargs={"quality": 88})
     return base64.b64encode(file.getvalue()).decode()

@@ -20,6 +20,9 @@ class NetworkPrior(Prior):
     def __init__(self, network: UNet, *, bfloat16: bool = False) -> None:
         self.network, self.bfloat16 = network, bfloat16
         self.device = network.head.weight.device
+        # Once it has freed a large block, glibc reuses smaller ones (mallopt(3)). Until then it
+        # fetches fresh pages for the activations at every call, which costs a seventh of the time.
+        torch.empty(31 * 2**20, dtype=torch.uint8)
 
     def denoise(self, x: Tensor, sigma: Tensor | float) -> Tensor:
         sigma = torch.as_tensor(sigma, dtype=x.dtype, device=x.device).reshape(-1, 1, 1, 1)

@@ -23,7 +23,7 @@ class Block(nn.Module):
 
     def forward(self, h: Tensor, embedding: Tensor) -> Tensor:
         gain = 1 + self.gain(embedding)[:, :, None, None]
-        return self.project((self.expand(h) * gain).relu_()).add_(h)
+        return self.project(self.expand(h).mul_(gain).relu_()).add_(h)
 
 
 class UNet(nn.Module):

@@ -1,0 +1,1 @@
+"""Measurements behind the figures in the docs. Each module writes a table to ``data/``."""
