@@ -22,6 +22,7 @@ sphinx:
       - jupyter_book
       - myst_nb
       - sphinx_book_theme
+      - sphinx_comments
       - sphinx_copybutton
       - sphinx_external_toc
       - sphinx_multitoc_numbering
