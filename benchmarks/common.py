@@ -15,10 +15,10 @@ from irkit.images import find_images
 DATA = Path(__file__).parent.parent / "data"
 
 
-def folder_argument(description: str | None) -> Path:
+def kodak_parser(description: str | None) -> ArgumentParser:
     parser = ArgumentParser(description=description)
     parser.add_argument("folder", type=Path, help="folder of the 24 Kodak photos")
-    return parser.parse_args().folder
+    return parser
 
 
 def central_squares(folder: Path, *, crop: int | None = None, size: int | None = None) -> Tensor:

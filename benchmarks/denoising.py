@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 import irkit
-from benchmarks.common import central_squares, folder_argument, write_table
+from benchmarks.common import central_squares, kodak_parser, write_table
 from irkit.metrics import psnr
 from irkit.operators import Identity
 from irkit.operators.matrix import Space
@@ -29,4 +29,4 @@ def rows(folder: Path) -> Iterator[dict[str, object]]:
 
 
 if __name__ == "__main__":
-    write_table("denoising", rows(folder_argument(__doc__)))
+    write_table("denoising", rows(kodak_parser(__doc__).parse_args().folder))

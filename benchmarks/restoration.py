@@ -6,7 +6,7 @@ from pathlib import Path
 import torch.nn.functional as F
 
 import irkit
-from benchmarks.common import central_squares, folder_argument, write_table
+from benchmarks.common import central_squares, kodak_parser, write_table
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Mask, kernels, masks
 
@@ -36,4 +36,4 @@ def rows(folder: Path) -> Iterator[dict[str, object]]:
 
 
 if __name__ == "__main__":
-    write_table("restoration", rows(folder_argument(__doc__)))
+    write_table("restoration", rows(kodak_parser(__doc__).parse_args().folder))

@@ -1,6 +1,7 @@
 """Zero-shot diffusion image restoration."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
@@ -8,8 +9,11 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from irkit.ddim import DDIM, DDPM
     from irkit.ddnm import DDNM
+    from irkit.deqir import DeqIR
     from irkit.images import load_image, save_image
+    from irkit.inversion import invert
     from irkit.measurement import Measurement, degrade
+    from irkit.parallel import Parallel
     from irkit.priors import load_prior
     from irkit.restoration import restore
     from irkit.result import Result
@@ -19,9 +23,12 @@ __all__ = [
     "DDIM",
     "DDNM",
     "DDPM",
+    "DeqIR",
     "Measurement",
+    "Parallel",
     "Result",
     "degrade",
+    "invert",
     "load_image",
     "load_prior",
     "restore",
@@ -33,6 +40,9 @@ __all__ = [
 _HOMES = {
     "ddim": ("DDIM", "DDPM"),
     "ddnm": ("DDNM",),
+    "deqir": ("DeqIR",),
+    "inversion": ("invert",),
+    "parallel": ("Parallel",),
     "images": ("load_image", "save_image"),
     "measurement": ("Measurement", "degrade"),
     "priors": ("load_prior",),
@@ -46,7 +56,7 @@ def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"irkit.{module}"), name)
-    if name in ("ddim", "ddnm", "metrics", "operators", "priors", "schedule"):
+    if not name.startswith("_") and find_spec(f"irkit.{name}"):
         return import_module(f"irkit.{name}")
     raise AttributeError(f"module 'irkit' has no attribute '{name}'")
 

@@ -1,19 +1,18 @@
-"""A sampler is a chain of steps. This runs it in order."""
+"""A sampler is a chain of steps, which can be taken in order or all at once."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from irkit.noise import START, Noise
+from irkit.progress import progress_bar
 from irkit.schedule import Level
 from irkit.step import Step
 
 
-@dataclass(frozen=True)
+@dataclass
 class Chain:
     """A step, the levels that it is taken at, and its noise. All images are on [-1, 1]."""
 
@@ -21,11 +20,14 @@ class Chain:
     levels: Level
     noise: Noise
 
+    def __post_init__(self) -> None:
+        self.levels = self.levels.to(self.noise.space.device, self.noise.space.dtype)
+
     def states(self, x_T: Tensor | None = None) -> Iterator[Tensor]:
         """Yield every state, from ``x_T`` (by default pure noise) to the clean image."""
         x_t = self.noise(START) if x_T is None else x_T
         yield x_t
-        for k, level in enumerate(self.levels.to(x_t.device, x_t.dtype)):
+        for k, level in enumerate(self.levels):
             x_t = self.step(x_t, level, self.noise(k))
             yield x_t
 
@@ -33,6 +35,23 @@ class Chain:
     def run(self, x_T: Tensor | None = None, *, progress: bool = False) -> Tensor:
         """Return the last state, holding none of the others and no autograd graph."""
         states = self.states(x_T)
-        next(states)
-        steps = tqdm(states, "Sampling", len(self.levels), leave=False) if progress else states
-        return deque(steps, maxlen=1).pop()
+        x_t = next(states)
+        with progress_bar("Sampling", len(self.levels), shown=progress) as bar:
+            for x_t in states:  # noqa: B007
+                bar.update()
+        return x_t
+
+    def ask(self, X: Tensor, first: int = 0) -> tuple[Tensor, Tensor, Level]:
+        """Ask the network about the states ``X``, ``(K, B, C, H, W)``, in one batch.
+
+        Returns ``eps``, ``z`` and the level of each step from ``first`` on, shaped to meet ``X``.
+        """
+        rows = torch.arange(first, first + len(X), device=X.device)
+        eps = self.step.prior(X.flatten(0, 1), self.levels[rows.repeat_interleave(X.shape[1])])
+        z = torch.stack([self.noise(first + k) for k in range(len(X))])
+        return eps.view_as(X), z, self.levels[rows].stacked()
+
+    def step_all(self, X: Tensor, first: int = 0) -> Tensor:
+        """Take one step from each of the states ``X``, with one network batch."""
+        eps, z, level = self.ask(X, first)
+        return Step(lambda x_t, level: eps, self.step.rule)(X, level, z)

@@ -1,6 +1,7 @@
 """Checks of plain arguments, with messages that say what arrived and what to try."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 
@@ -27,3 +28,14 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
     if isinstance(value, str) and value in options:
         return value
     raise ValueError(f"{name} is {value!r}. Use one of {', '.join(map(repr, options))}.")
+
+
+@contextmanager
+def needing(extra: str, purpose: str) -> Iterator[None]:
+    """Say which extra to install if the imports inside fail."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f'{purpose} needs {error.name}. In irkit\'s folder, run: pip install ".[{extra}]"'
+        ) from error

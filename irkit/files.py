@@ -1,6 +1,7 @@
 """Writing files whole or not at all."""
 
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -12,6 +13,8 @@ def check_writable(path: PathLike) -> Path:
     path = Path(path)
     if path.is_dir():
         raise ValueError(f"{path} is a folder, but a file is to be written. Give a file name.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise ValueError(f"{path} is write-protected. Choose another output.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"Cannot write {path}: {folder} is no writable folder. Choose another.")
@@ -25,6 +28,8 @@ def write_whole(path: PathLike, data: bytes) -> None:
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)  # A private file stays private.
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -43,11 +44,23 @@ def use_bfloat16(precision: str, device: torch.device) -> bool:
 
 
 @contextmanager
-def exact_convolutions() -> Iterator[None]:
-    """Keep float32 convolutions in float32. By default, cuDNN rounds them to 10 bits (TF32)."""
-    settings = torch.backends.cudnn.conv  # type: ignore[attr-defined]
-    before, settings.fp32_precision = settings.fp32_precision, "ieee"
+def exact_arithmetic() -> Iterator[None]:
+    """Keep float32 in float32, whatever the caller has set. By default cuDNN rounds to TF32."""
+    backends: Any = torch.backends
+    switches = backends.cudnn.conv, backends.cuda.matmul, backends.mkldnn.matmul
+    before = [switch.fp32_precision for switch in switches]
     try:
-        yield
+        for switch in switches:
+            switch.fp32_precision = "ieee"
+        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+            yield
     finally:
-        settings.fp32_precision = before
+        for switch, setting in zip(switches, before, strict=True):
+            switch.fp32_precision = setting
+
+
+@contextmanager
+def network_precision(device: torch.device, *, bfloat16: bool) -> Iterator[None]:
+    """Run a network in bfloat16, or else exactly."""
+    with exact_arithmetic(), torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
+        yield

@@ -18,6 +18,7 @@ SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     ".png": {},
     ".jpg": {"Q": 95},
     ".jpeg": {"Q": 95},
+    ".jfif": {"Q": 95},
     ".tif": {"compression": "deflate"},
     ".tiff": {"compression": "deflate"},
     ".webp": {"lossless": True, "exact": True},
@@ -35,6 +36,7 @@ class Picture:
         colour: ``(C, H, W)`` in [0, 1], with one channel for grey and three for RGB.
         opacity: ``(1, H, W)`` in [0, 1], or ``None``.
         bits: 8 or 16 for each value.
+        density: Pixels per millimetre, across and down.
         profile: The ICC profile that says which colours the values stand for.
     """
 
@@ -42,6 +44,7 @@ class Picture:
     opacity: Tensor | None = None
     bits: int = 8
     profile: bytes | None = None
+    density: tuple[float, float] = (72 / 25.4, 72 / 25.4)
 
     def with_colour(self, colour: Tensor) -> "Picture":
         """This picture with other colours, which may have another size or channel count."""
@@ -50,7 +53,9 @@ class Picture:
             size = colour.shape[-2:]
             opacity = F.interpolate(opacity[None], size, mode="bilinear", antialias=True)[0]
         profile = self.profile if len(colour) == len(self.colour) else None
-        return Picture(colour, opacity, self.bits, profile)
+        (h, w), (height, width) = self.colour.shape[-2:], colour.shape[-2:]
+        density = self.density[0] * width / w, self.density[1] * height / h  # It prints as large.
+        return Picture(colour, opacity, self.bits, profile, density)
 
 
 def load_image(path: PathLike) -> Tensor:
@@ -70,7 +75,7 @@ def load_picture(path: PathLike) -> Picture:
         raise FileNotFoundError(f"There is no image file at {path}. Check the path.")
     try:
         # From bytes: libvips would read brackets in a name as options, and caches by name.
-        image = pyvips.Image.new_from_buffer(path.read_bytes(), "", fail_on="truncated")
+        image = pyvips.Image.new_from_buffer(path.read_bytes(), "", fail_on="error")
         _check_header(image, path)
         bits = 16 if image.format == "ushort" else 8
         if image.interpretation == "cmyk":
@@ -79,7 +84,7 @@ def load_picture(path: PathLike) -> Picture:
         values = image.numpy().reshape(image.height, image.width, image.bands)
     except pyvips.Error as error:
         raise ValueError(
-            f"{path} is empty, cut short or no image. "
+            f"{path} is empty, cut short, damaged or of a type that irkit does not read. "
             "Expected a whole PNG, JPEG, TIFF or WebP file; try saving it again."
         ) from error
     layers = torch.from_numpy(values.transpose(2, 0, 1).astype("float32", order="C"))
@@ -87,7 +92,7 @@ def load_picture(path: PathLike) -> Picture:
     colours = 3 if len(layers) >= 3 else 1
     opacity = layers[colours : colours + 1] if len(layers) > colours else None
     profile = image.get(PROFILE) if image.get_typeof(PROFILE) else None
-    return Picture(layers[:colours], opacity, bits, profile)
+    return Picture(layers[:colours], opacity, bits, profile, (image.xres, image.yres))
 
 
 def save_image(image: Tensor, path: PathLike, *, like: PathLike | None = None) -> None:
@@ -96,6 +101,7 @@ def save_image(image: Tensor, path: PathLike, *, like: PathLike | None = None) -
     The file has 8 bits a value. With ``like``, it takes its depth, opacity and colour profile from
     that file, as far as its type holds them.
     """
+    _checked(image)
     save_picture(Picture(image) if like is None else load_picture(like).with_colour(image), path)
 
 
@@ -110,14 +116,14 @@ def encode(picture: Picture, suffix: str = ".png") -> bytes:
 
     layers = _checked(picture.colour).detach().float().cpu()
     grey = len(layers) == 1
-    if picture.opacity is not None and suffix not in (".jpg", ".jpeg"):
+    if picture.opacity is not None and suffix not in (".jpg", ".jpeg", ".jfif"):
         layers = torch.cat([layers, picture.opacity])
     bits = picture.bits if suffix in DEEP_SUFFIXES else 8
     values = layers.clamp(0, 1).mul_(2**bits - 1).round_().permute(1, 2, 0).numpy()
     image = pyvips.Image.new_from_array(
         values.astype(f"uint{bits}", order="C"),
         interpretation={8: ("srgb", "b-w"), 16: ("rgb16", "grey16")}[bits][grey],
-    )
+    ).copy(xres=picture.density[0], yres=picture.density[1])
     if picture.profile:
         image.set_type(pyvips.GValue.blob_type, PROFILE, picture.profile)
     try:
@@ -173,4 +179,6 @@ def _checked(image: Tensor) -> Tensor:
         )
     if not image.isfinite().all():
         raise ValueError("The image holds NaN or infinity, which no file can. Check its source.")
+    if image.mean() > 2:
+        raise ValueError(f"The image reaches {image.max():.3g}. Expected [0, 1]: divide it by 255.")
     return image

@@ -11,9 +11,12 @@ from irkit.files import PathLike
 from irkit.noise import MEASURING, START, Noise, Seed, seeds_for
 from irkit.noise_level import NoiseLevel, noise_levels
 from irkit.operators import Operator
+from irkit.operators.cg import Map
+from irkit.operators.function import as_operator
 from irkit.operators.matrix import Shape, Space
 from irkit.operators.probing import measured
 from irkit.storage import Format
+from irkit.value_range import check_image
 
 MEASUREMENT = Format("measurement", version=1)
 STORABLE = {
@@ -31,11 +34,13 @@ STORABLE = {
 }
 
 
-def degrade(x: Tensor, A: Operator, *, noise: NoiseLevel = 0.0, seed: Seed = 0) -> Tensor:
+def degrade(x: Tensor, A: Operator | Map, *, noise: NoiseLevel = 0.0, seed: Seed = 0) -> Tensor:
     """Return ``A(x)`` plus Gaussian noise of deviation ``noise``, not clipped.
 
     ``x`` is one image in [0, 1] or a batch; ``noise`` and ``seed`` may be one for each image.
     """
+    check_image("The image", x)
+    A = as_operator(A, x.shape[-3:])
     y = A(x)
     batch = y if x.ndim == 4 else y[None]
     levels = noise_levels(noise, len(batch)).to(y).view(-1, *[1] * (batch.ndim - 1))
@@ -63,7 +68,10 @@ class Measurement:
 
     def save(self, path: PathLike) -> None:
         """Write a safetensors file."""
-        shape = self.A.space_behind(self.y, self.shape).shape
+        space = self.A.space_behind(self.y, self.shape)
+        if self.y.shape != self.A.measurement_shape(space):
+            raise ValueError(f"y is a batch of {len(self.y)}. Save one measurement to a file.")
+        shape = [int(side) for side in space.shape]
         noise = noise_levels(self.noise, 1).item()
         tensors = {"y": self.y}
         operator = _pack(self.A, "A", tensors)

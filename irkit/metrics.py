@@ -9,10 +9,10 @@ def psnr(image: Tensor, reference: Tensor) -> Tensor:
 
     Both arguments are ``(C, H, W)`` or ``(B, C, H, W)``. Equal images score infinity.
     """
-    if image.shape != reference.shape:
+    if image.shape != reference.shape or image.ndim < 3:
         raise ValueError(
             f"Cannot compare shape {tuple(image.shape)} with {tuple(reference.shape)}. "
-            "Crop or enlarge one of them first."
+            "Give two of the same shape, (C, H, W) or (B, C, H, W)."
         )
     a, b = (x.clamp(0, 1) if x.is_floating_point() else _from_bytes(x) for x in (image, reference))
     return -10 * (a - b).square().mean((-3, -2, -1)).log10()
@@ -40,3 +40,8 @@ def _from_bytes(x: Tensor) -> Tensor:
     if x.element_size() != 1 or x.is_signed():
         raise ValueError(f"Got {x.dtype} values. Expected floats in [0, 1], or uint8.")
     return x / 255
+
+
+def agreement(x: Tensor, reference: Tensor) -> Tensor:
+    """PSNR in dB between states on [-1, 1], for each image, with nothing clamped away."""
+    return -10 * ((x - reference) / 2).square().mean((-3, -2, -1)).log10()

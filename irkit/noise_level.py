@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from irkit.operators import Identity, Operator
+from irkit.operators import Blur, Identity, Operator
 from irkit.operators.matrix import Space
 from irkit.operators.probing import amplifies_noise
 
@@ -37,22 +37,28 @@ def choose_noise(y: Tensor, A: Operator, space: Space) -> Tensor:
     Most operators can be trusted exactly: whatever noise there is comes through no larger. Undoing
     a blur would amplify it, and denoising is about nothing else, so there it is estimated.
     """
+    matrix = A.matrix(space)
+    estimate = estimate_noise(y, matrix(space.ones()[None])).clamp(max=1)
     if isinstance(A, Identity):
-        return estimate_noise(y).clamp(max=1)
-    if amplifies_noise(A.matrix(space), space):
-        return estimate_noise(y).clamp(FLOOR, 1)
+        return estimate
+    if any(isinstance(part, Blur) for part in A.parts()) or amplifies_noise(matrix, space):
+        return estimate.clamp(min=FLOOR)
     return torch.zeros(len(y), dtype=torch.float64)
 
 
-def estimate_noise(y: Tensor) -> Tensor:
+def estimate_noise(y: Tensor, white: Tensor) -> Tensor:
     """The noise in each picture of a batch, from its finest diagonal detail.
 
     Photos have little there, and the median ignores their edges (Donoho and Johnstone, 1994).
+    ``white`` is the measurement of a white image: where that has detail, it is the operator's.
     Measurements that are not laid out as pictures give 0.
     """
     if y.ndim != 4 or min(y.shape[-2:]) < 2:
         return torch.zeros(len(y), dtype=torch.float64)
-    detail = y.diff(dim=-1)[..., ::2].diff(dim=-2)[..., ::2, :].abs().flatten(1) / 2
+    detail, pattern = (
+        v.diff(dim=-1)[..., ::2].diff(dim=-2)[..., ::2, :].abs().flatten(1) / 2 for v in (y, white)
+    )
     # Holes and blown highlights are perfectly flat, and say nothing of the noise.
-    median = torch.where(detail > 0, detail, torch.nan).nanmedian(1).values.nan_to_num(0)
+    telling = (detail > 0) & (pattern < 1e-3)
+    median = detail.where(telling, torch.nan).nanmedian(1).values.nan_to_num(0)
     return median.double().cpu() / 0.6745  # The median of |n| for a standard normal n.

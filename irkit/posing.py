@@ -1,58 +1,119 @@
 """From a user's measurement to a checked problem, before any slow work."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from irkit.files import PathLike
+from irkit.hardware import choose_device
 from irkit.noise_level import NoiseLevel, choose_noise, noise_levels
-from irkit.operators import Composition, Function, Operator, check_operator
+from irkit.operators import Function, Operator, check_operator
 from irkit.operators.base import check_floats
-from irkit.operators.matrix import Space
+from irkit.operators.cg import least_squares
+from irkit.operators.function import as_operator
+from irkit.operators.matrix import PINV_ITERATIONS, ClosedForm, Space
 from irkit.operators.probing import measured
+from irkit.priors import Prior, load_prior
+from irkit.priors.grey import OnGrey
 from irkit.problem import Problem
 from irkit.value_range import check_finite, check_range
 
 MAX_PIXELS = 4096**2  # In one restored image. The network sees it whole.
+TOLERANCE = 1e-5  # How closely a noise-free result must reproduce its measurement.
 
 
-class Posed(NamedTuple):
-    """A problem on [0, 1], always a batch; whether ``y`` was one; and each image's noise."""
+@dataclass(frozen=True)
+class Posed:
+    """A user's problem as a batch on [0, 1], and the way back to the user's form.
+
+    Attributes:
+        problem: On the device that will solve it.
+        noise: Each image's level; a bare number if ``y`` was no batch.
+        shape: Of the result.
+        home: The device of ``y``.
+    """
 
     problem: Problem
-    batched: bool
-    noise: list[float]
+    noise: float | list[float]
+    shape: tuple[int, ...]
+    home: torch.device
+
+    def prepare(self, prior: Prior | PathLike, precision: str) -> Prior:
+        """Load ``prior`` if need be, and fit it to the problem's device and channels."""
+        space = self.problem.space
+        ready = (prior if isinstance(prior, Prior) else load_prior(prior)).prepared(
+            space, precision
+        )
+        return OnGrey(ready) if space.shape[0] == 1 and ready.channels == 3 else ready
+
+    def finish(self, x_0: Tensor) -> tuple[Tensor, bool]:
+        """The user's image for a chain's last state, and whether it meets the measurement.
+
+        Noise-free images are projected once more, in full and on [0, 1]. This ends what the steps'
+        few conjugate-gradient iterations began, and undoes the rounding of the change of range, so
+        that known pixels come back bit for bit.
+        """
+        x, y, A = (x_0 + 1) / 2, self.problem.y, self.problem.A
+        exact = (self.problem.sigma_y == 0).view(-1, *[1] * (y.ndim - 1))
+        miss = exact * (y - A(x))
+        if isinstance(A, ClosedForm):
+            x = x + A.pinv(miss)
+        else:
+            x = x + least_squares(
+                A, A.adjoint, miss, iterations=PINV_ITERATIONS, enough=TOLERANCE / 2
+            )
+        met = (exact * (y - A(x))).abs().max() <= TOLERANCE * y.abs().max().clamp(min=1)
+        image = x.expand(-1, *self.shape[-3:]).reshape(self.shape)
+        return image.to(self.home).contiguous(), bool(met)
 
 
 def pose(
     y: Tensor,
-    A: Operator,
-    noise: NoiseLevel | None,
-    shape: Sequence[int] | None,
-    device: torch.device,
+    A: Operator | Callable[[Tensor], Tensor],
+    noise: NoiseLevel | None = None,
+    shape: Sequence[int] | None = None,
+    device: str | torch.device | None = None,
+    *,
+    keep_grey: bool = True,
 ) -> Posed:
-    """Check the arguments of :func:`irkit.restore` that describe the measurement."""
+    """Check the arguments of :func:`irkit.restore` that describe the measurement.
+
+    With ``keep_grey``, pictures whose three channels are all equal are restored as one channel.
+    """
     check_floats("y", y)
-    y = y.detach().to(device)
+    A, home = as_operator(A, shape), y.device
+    if device is None and any(isinstance(part, Function) for part in A.parts()):
+        device = home  # The tensors inside a user's function cannot be moved.
+    y = y.detach().to(choose_device(device))
+    if A.picture and y.ndim >= 3 and y.shape[-3] > 4 and y.shape[-1] in (3, 4):
+        raise ValueError(
+            f"y has shape {tuple(y.shape)}, which looks like (H, W, C). Channels come first: "
+            "use permute(2, 0, 1), and leave opacity out."
+        )
     space = A.space_behind(y, shape)
     _check_size(space)
-    check_finite("y", y)
     batched = y.shape != A.measurement_shape(space)
-    y = y if batched else y[None]
+    y, final = (y, (len(y), *space.shape)) if batched else (y[None], space.shape)
     levels = None if noise is None else noise_levels(noise, len(y))
 
     for function, its_space in _functions(A, space):
-        check_operator(function, its_space.shape, dtype=space.dtype, device=device)
-    matrix = A.matrix(space)
-    if matrix(space.ones().expand(len(y), *space.shape)).shape != y.shape:
-        raise ValueError(f"{A} has a mask for each of several images, but y is one. Give one mask.")
-    y = y * measured(matrix, space)  # Whatever lies under a hole has no effect on anything.
+        check_operator(function, its_space.shape, dtype=space.dtype, device=space.device)
+    seen = measured(A.matrix(space), space)
+    if len(seen) not in (1, len(y)):
+        raise ValueError(f"Got {len(seen)} masks for {len(y)} image(s). Give one for each, or one.")
+    y = y.where(seen, 0)  # Whatever lies under a hole has no effect on anything.
+    check_finite("y", y)
+    if keep_grey and A.picture and y.shape[1] == 3 and (y == y[:, :1]).all():
+        y, space = y[:, :1], space._replace(shape=(1, *space.shape[1:]))
+
     if levels is None:
         levels = choose_noise(y, A, space)
-    check_range(y, matrix, space, levels, picture=A.picture)
-    return Posed(Problem.of(y, A, levels, space.shape), batched, levels.tolist())
+    check_range(y, A.matrix(space), space, levels, picture=A.picture)
+    used = levels.tolist() if batched else levels.item()
+    return Posed(Problem.of(y, A, levels, space.shape), used, final, home)
 
 
 def _check_size(space: Space) -> None:
@@ -65,8 +126,7 @@ def _check_size(space: Space) -> None:
 
 def _functions(A: Operator, space: Space) -> Iterator[tuple[Function, Space]]:
     """The parts of ``A`` that the user wrote, each with the images that reach it."""
-    if isinstance(A, Function):
-        yield A, space
-    elif isinstance(A, Composition):
-        yield from _functions(A.first, space)
-        yield from _functions(A.second, space._replace(shape=A.first.measurement_shape(space)))
+    for part in A.parts():
+        if isinstance(part, Function):
+            yield part, space
+        space = space._replace(shape=part.measurement_shape(space))

@@ -8,23 +8,20 @@ from torch import Tensor
 from irkit.checks import choice
 from irkit.ddnm import DDNM
 from irkit.files import PathLike
-from irkit.hardware import PRECISIONS, choose_device
-from irkit.methods import find_method
+from irkit.hardware import PRECISIONS, exact_arithmetic
+from irkit.methods import find_method, find_solver
 from irkit.noise import Seed
 from irkit.noise_level import NoiseLevel
-from irkit.operators import Function, Operator
-from irkit.operators.cg import least_squares
-from irkit.operators.matrix import PINV_ITERATIONS, ClosedForm
+from irkit.operators import Identity, Operator
 from irkit.posing import pose
-from irkit.priors import Prior, load_prior
-from irkit.priors.grey import OnGrey
-from irkit.problem import Problem
+from irkit.priors import Prior
 from irkit.result import Result
-
-TOLERANCE = 1e-5  # How closely a noise-free result must reproduce its measurement.
+from irkit.solvers import Solver
+from irkit.value_range import warn_if_shifted
 
 
 @torch.no_grad()
+@exact_arithmetic()
 def restore(
     y: Tensor,
     A: Operator | Callable[[Tensor], Tensor],
@@ -34,7 +31,7 @@ def restore(
     noise: NoiseLevel | None = None,
     seed: Seed = 0,
     prior: Prior | PathLike = "tiny",
-    solver: str = "sequential",
+    solver: str | Solver | None = None,
     shape: Sequence[int] | None = None,
     device: str | torch.device | None = None,
     precision: str = "auto",
@@ -52,51 +49,23 @@ def restore(
             amplify it, such as blurs, and takes 0 elsewhere.
         seed: One for all images, or one for each. No image depends on the others of its batch.
         prior: A prior, or what :func:`irkit.load_prior` takes.
-        solver: ``"sequential"`` takes the steps one after another.
+        solver: ``"sequential"``, ``"parallel"``, or an object such as ``Parallel(window=10)``. By
+            default DeqIR uses its own, and all other methods the first.
         shape: The image's ``(C, H, W)``, where ``y`` does not tell it.
         device: By default a CUDA GPU if there is one, else the CPU.
-        precision: Of the network. ``"auto"`` is bfloat16 where the hardware has it; use
-            ``"float32"`` where results are compared.
+        precision: Of the network. ``"auto"`` is bfloat16 for the sequential solver where the
+            hardware has it; use ``"float32"`` where results are compared.
         progress: Show a progress bar.
     """
-    sampler = find_method(method, steps)
-    choice("solver", solver, ("sequential",))
-    choice("precision", precision, PRECISIONS)
-    operator = A if isinstance(A, Operator) else Function(A, shape)
-    problem, batched, levels = pose(y, operator, noise, shape, choose_device(device))
+    sampler = find_method(method, steps, denoising=isinstance(A, Identity))
+    engine = find_solver(solver, sampler)
+    if choice("precision", precision, PRECISIONS) == "auto" and engine.iterative:
+        precision = "float32"
+    posed = pose(y, A, noise, shape, device)
 
-    denoiser = prior if isinstance(prior, Prior) else load_prior(prior)
-    denoiser = denoiser.prepared(problem.space, precision)
-    if problem.space.shape[0] == 1 and denoiser.channels == 3:
-        denoiser = OnGrey(denoiser)
-    chain = sampler.chain(denoiser, problem.from_unit_range(), seed)
-    image, converged = _meet_measurement((chain.run(progress=progress) + 1) / 2, problem)
-
-    return Result(
-        image=(image if batched else image[0]).to(y.device).contiguous(),
-        network_calls=len(chain.levels),
-        rounds=len(chain.levels),
-        converged=converged,
-        noise=levels if batched else levels[0],
-    )
-
-
-def _meet_measurement(x: Tensor, problem: Problem) -> tuple[Tensor, bool]:
-    """Project the noise-free images once more, in full and on [0, 1].
-
-    This ends what the steps' few conjugate-gradient iterations began, and undoes the rounding of
-    the change of range, so that known pixels come back bit for bit.
-    """
-    y, A, exact = problem.y, problem.A, problem.sigma_y == 0
-    if not exact.any():
-        return x, True
-    exact = exact.view(-1, *[1] * (y.ndim - 1))
-    residual = exact * (y - A(x))
-    if isinstance(A, ClosedForm):
-        x = x + A.pinv(residual)
-    else:
-        x = x + least_squares(
-            A, A.adjoint, residual, iterations=PINV_ITERATIONS, enough=TOLERANCE / 2
-        )
-    miss = (exact * (y - A(x))).abs().max()
-    return x, bool(miss <= TOLERANCE * y.abs().max().clamp(min=1))
+    chain = sampler.chain(posed.prepare(prior, precision), posed.problem.from_unit_range(), seed)
+    solved = engine.solve(chain, progress=progress)
+    image, met = posed.finish(solved.x_0)
+    if not (isinstance(A, Operator) and A.picture):
+        warn_if_shifted(image)
+    return Result(image, solved.network_calls, solved.rounds, solved.converged and met, posed.noise)

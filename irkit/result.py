@@ -16,8 +16,8 @@ class Result:
         image: On [0, 1] but not clamped, with the rank, type and device of the measurement.
         network_calls: Images through the network for each restored image.
         rounds: Batches that had to wait for each other.
-        converged: False if a noise-free result misses its measurement by more than 1e-5: ``y`` is
-            one that no image gives, or conjugate gradients ran out of iterations.
+        converged: False if the solver stopped short of the fixed point, or if a noise-free result
+            misses its measurement by more than 1e-5.
         noise: The noise level that was given or chosen; a list for a batch.
     """
 

@@ -54,6 +54,10 @@ class Level:
             *(c.to(device, dtype if c.is_floating_point() else None) for c in self._columns())
         )
 
+    def stacked(self) -> "Level":
+        """The same rows, shaped to meet states ``(N, B, C, H, W)``."""
+        return Level(*(column[..., None] for column in self._columns()))
+
     def _columns(self) -> list[Tensor]:
         return [getattr(self, field.name) for field in fields(self)]
 

@@ -1,10 +1,12 @@
 """Catching measurements on the wrong scale, which would restore to nonsense without an error."""
 
 import math
+import warnings
 
 from torch import Tensor
 
 from irkit.noise_level import estimate_noise
+from irkit.operators.base import check_floats
 from irkit.operators.matrix import Matrix, Space
 from irkit.operators.probing import stretch
 
@@ -21,7 +23,9 @@ def check_range(y: Tensor, A: Matrix, space: Space, noise: Tensor, *, picture: b
     """Refuse a batch ``y`` that no images in [0, 1] can give, even with ``noise`` on top."""
     white = A(space.ones()[None])
     if picture:
-        margin = 0.1 + 3 * noise.maximum(estimate_noise(y).clamp(max=0.15)).to(y).view(-1, 1, 1, 1)
+        margin = 0.1 + 3 * noise.maximum(estimate_noise(y, white).clamp(max=0.15)).to(y).view(
+            -1, 1, 1, 1
+        )
         outside = (white != 0) & ((y < -margin) | (y > white.clamp(min=1) + margin))
         # A few values may stray: bicubic reduction overshoots at edges.
         wrong = outside.flatten(1).sum(1) > 0.02 * (white != 0).expand_as(y).flatten(1).sum(1)
@@ -36,3 +40,39 @@ def check_range(y: Tensor, A: Matrix, space: Space, noise: Tensor, *, picture: b
             "[0, 1] gives. Divide a 0-255 image by 255, and turn one in [-1, 1] into (x + 1) / 2. "
             "If y is just very noisy, give its noise level."
         )
+
+
+def warn_if_shifted(image: Tensor) -> None:
+    """A measurement that is no picture hides its range; the restored image shows it."""
+    if (image < -0.25).float().mean() > 0.1 > (image > 1.25).float().mean():
+        warnings.warn(
+            "Much of the result lies far below 0. Was y measured from an image in [-1, 1]? "
+            "irkit expects [0, 1]: measure (x + 1) / 2.",
+            stacklevel=5,
+        )
+
+
+def check_image(name: str, image: Tensor) -> None:
+    """Refuse what is no image in [0, 1], nor close to one."""
+    check_floats(name, image)
+    check_finite(name, image)
+    if ((image < -0.25) | (image > 1.25)).float().mean() > 0.02:
+        raise ValueError(
+            f"{name} holds values from {image.min():.3g} to {image.max():.3g}. Expected [0, 1]: "
+            "divide a 0-255 image by 255, and turn one in [-1, 1] into (x + 1) / 2."
+        )
+
+
+def images_like(name: str, images: Tensor, space: Space, count: int) -> Tensor:
+    """Check a further image in [0, 1], or one for each of ``count``; return it as a batch."""
+    check_image(name, images)
+    channels, *size = space.shape
+    fits = [(*batch, c, *size) for batch in ((), (1,), (count,)) for c in {1, 3, channels}]
+    if tuple(images.shape) not in fits:
+        raise ValueError(
+            f"{name} has shape {tuple(images.shape)}, but the restored image has {space.shape}. "
+            "Give one of that shape."
+        )
+    if images.shape[-3] != channels:  # One of the two is grey.
+        images = images.mean(-3, keepdim=True)
+    return space.adopt(images.detach()).expand(count, *space.shape)

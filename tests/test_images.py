@@ -46,6 +46,12 @@ def test_opacity_and_profile_survive_saving_like_the_source(tmp_path):
     assert saved.info["icc_profile"] == profile
 
 
+def test_enlarged_photo_prints_at_the_same_size(tmp_path):
+    Image.new("RGB", (4, 4)).save(tmp_path / "a.png", dpi=(300, 300))
+    save_image(torch.zeros(3, 8, 8), tmp_path / "b.png", like=tmp_path / "a.png")
+    assert Image.open(tmp_path / "b.png").info["dpi"] == pytest.approx((600, 600), abs=0.1)
+
+
 def test_palette_loads_as_its_colours(tmp_path):
     image = Image.new("P", (1, 1), 1)
     image.putpalette([0, 0, 0, 255, 0, 0])
@@ -85,6 +91,7 @@ def test_empty_or_half_written_file_is_refused_by_name(suffix, share, photo, tmp
     ("image", "name", "message"),
     [
         (torch.zeros(3, 4, 4), "a.xyz", r"\.png"),
+        (torch.full((3, 4, 4), 200.0), "a.png", "divide it by 255"),
         (torch.zeros(2, 3, 4, 4), "a.png", "one image at a time"),
         (torch.zeros(3, 4, 4, dtype=torch.uint8), "a.png", "uint8"),
         (torch.full((3, 4, 4), torch.nan), "a.png", "NaN"),

@@ -130,6 +130,44 @@ def test_measurement_that_no_image_gives_is_not_called_converged(restore, x, ran
     assert not restore(A(x) + 0.01 * randn(*SHAPE).float(), A, noise=0).converged
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("noise", [0.02, 0.1])
+def test_default_denoising_takes_one_call_and_helps(noise, channels, photo):
+    y = irkit.degrade(photo[:channels], Identity(), noise=noise)
+    result = irkit.restore(y, Identity(), progress=False)
+    assert result.network_calls == 1
+    assert psnr(result.image, photo[:channels]) > psnr(y, photo[:channels]) + 0.5
+
+
+def test_mask_pattern_is_not_taken_for_noise(restore, x):
+    A = Downsample(2) @ Mask(masks.random(16, 24))
+    assert restore(A(x), A).noise <= 0.02
+
+
+def test_even_a_mild_blur_allows_for_noise(restore, x):
+    assert restore(x, Blur(kernels.gaussian(0.4))).noise > 0
+
+
+def test_grey_photo_stored_as_rgb_gives_the_grey_result(restore, x):
+    grey, rgb = (restore(x[:1].expand(n, -1, -1), Downsample(2)).image for n in (1, 3))
+    assert rgb.equal(grey.expand(3, -1, -1))
+
+
+@pytest.mark.parametrize("mode", [torch.inference_mode, lambda: torch.autocast("cpu")])
+@pytest.mark.parametrize("A", [OPERATORS[0], OPERATORS[-1]], ids=str)
+def test_callers_torch_mode_changes_nothing(A, mode, restore, x):
+    y = A(x)
+    with mode():
+        inside = restore(y, A).image
+    assert inside.equal(restore(y, A).image)
+
+
+def test_sensing_of_an_image_in_the_priors_range_is_warned_about(restore, x):
+    with pytest.warns(UserWarning, match=r"\[-1, 1\]") as caught:
+        restore(BlockCS(0.5)(x - 1), BlockCS(0.5))
+    assert caught[0].filename == __file__
+
+
 class TestMasks:
     keep = masks.square(16, 24)
 
@@ -143,8 +181,8 @@ class TestMasks:
     def test_what_lies_under_the_hole_has_no_effect(self, noise, blur, restore, x):
         B = Blur(kernels.gaussian(0.8)) if blur else Identity()
         A = Mask(self.keep) @ B
-        black, white = (restore(B(x).where(self.keep, v), A, noise=noise) for v in (0, 1))
-        assert black.image.equal(white.image)
+        black, other = (restore(B(x).where(self.keep, v), A, noise=noise) for v in (0, torch.nan))
+        assert black.image.equal(other.image)
 
     def test_mask_that_keeps_everything_returns_the_input(self, restore, x):
         assert restore(x, Mask(torch.ones(16, 24))).image.equal(x)
@@ -216,10 +254,12 @@ def test_result_shows_as_a_png(restore, x):
         (lambda x: {"y": x.numpy()}, "ndarray.*from_numpy"),
         (lambda x: {"y": x[0]}, r"\(16, 24\).*\(C, H, W\)"),
         (lambda x: {"y": x[:, :0]}, "empty"),
-        (lambda x: {"y": x.permute(1, 2, 0)}, r"\(16, 48, 6\).*permute"),
+        (lambda x: {"y": x.permute(1, 2, 0)}, r"\(16, 24, 3\).*permute"),
         (lambda x: {"y": torch.zeros(3, 300, 300), "A": Downsample(16)}, "4800×4800.*limit"),
+        (lambda x: {"A": Identity}, "class Identity"),
+        (lambda x: {"A": lambda x: torch.from_numpy(x.numpy())}, "pass adjoint="),
         (lambda x: {"A": Grayscale()}, "one channel"),
-        (lambda x: {"A": Mask(torch.ones(2, 1, 16, 24))}, "several images"),
+        (lambda x: {"A": Mask(torch.ones(2, 1, 16, 24))}, "2 masks for 1 image"),
         (lambda x: {"A": torch.ones(16, 24)}, r"Tensor.*Mask\(keep\)"),
         (lambda x: {"A": lambda x: x**2}, "linearity"),
         (lambda x: {"A": Identity() @ Function(torch.abs)}, "linearity"),

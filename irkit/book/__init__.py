@@ -3,7 +3,7 @@
 It needs the ``book`` extra. Nothing else in irkit imports it.
 """
 
-from irkit.book.figures import COLOURS, show_images, use_style
+from irkit.book.figures import COLOURS, show_images, show_states, use_style
 from irkit.book.plane import draw_density, draw_points, plane, toy_prior, two_pixels
 from irkit.book.slider import slider
 from irkit.book.source import show_source
@@ -15,6 +15,7 @@ __all__ = [
     "plane",
     "show_images",
     "show_source",
+    "show_states",
     "slider",
     "toy_prior",
     "two_pixels",

@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 from matplotlib_inline.backend_inline import set_matplotlib_formats
 from torch import Tensor
 
-from irkit.metrics import psnr
+from irkit.metrics import agreement, psnr
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = {
@@ -96,4 +96,23 @@ def show_images(
     if signed:
         figure.colorbar(drawn, ax=grid, shrink=0.8, label="value (white = 1)")
     plt.close(figure)  # It is shown as the cell's value, once.
+    return figure
+
+
+def show_states(states: Tensor, truth: Tensor, *, shown: int = 6) -> Figure:
+    """Draw guesses ``(T, C, H, W)`` of a chain's states, and how far each is from ``truth``."""
+    T = len(states)
+    figure = plt.figure(figsize=(7, 3.5))
+    grid = figure.add_gridspec(2, shown, height_ratios=(1, 1.3))
+    for i in range(shown):
+        k, ax = round((T - 1) * (0.2 + 0.8 * i / (shown - 1))), figure.add_subplot(grid[0, i])
+        ax.imshow(((states[k] + 1) / 2).clamp(0, 1).permute(1, 2, 0).cpu(), interpolation="nearest")
+        ax.set_title(f"$x_{{{T - 1 - k}}}$")
+        ax.set_axis_off()
+    ax = figure.add_subplot(grid[1, :])
+    ax.plot(range(T - 1, -1, -1), agreement(states, truth).clamp(-40, 100).cpu(), marker="o")
+    ax.axhline(50, color="black", linestyle=":", linewidth=1)
+    ax.set(xlabel="state (0 is the result)", ylabel="agreement (dB)", ylim=(-45, 108))
+    ax.invert_xaxis()
+    plt.close(figure)
     return figure

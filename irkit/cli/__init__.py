@@ -3,19 +3,28 @@
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from typing import NoReturn
 
 from irkit import __version__
-from irkit.cli import degrade, restore, train
+from irkit.cli import degrade, invert, restore, train
 
 COMMANDS = {
     "restore": (restore, "Restore damaged photos."),
     "degrade": (degrade, "Damage clean photos, to make test inputs."),
+    "invert": (invert, "Restore, and steer the result toward a guide image."),
     "train": (train, "Train a prior on a folder of photos. Run it again to resume."),
 }
 
 
+class Parser(ArgumentParser):
+    """Refuses in one line, as the commands do."""
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See {self.prog} --help.\n")
+
+
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(prog="irkit", description="Zero-shot diffusion image restoration.")
+    parser = Parser(prog="irkit", description="Zero-shot diffusion image restoration.")
     parser.add_argument("--version", action="version", version=f"irkit {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, (module, summary) in COMMANDS.items():
@@ -30,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     try:
         args.run(args)
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, ModuleNotFoundError) as error:
         print(f"irkit: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

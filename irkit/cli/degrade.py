@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_files(parser, "clean images, or folders of them")
     tasks.add_task(parser, sensing=True)
     options.add_noise(parser, "0")
+    options.add_seed(parser)
     options.add_quiet(parser)
     parser.epilog = (
         "An OUT that ends in .safetensors keeps the exact measurement with its operator. "

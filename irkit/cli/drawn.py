@@ -29,8 +29,9 @@ def read_mask(path: PathLike) -> Tensor:
 def read_kernel(path: PathLike) -> Tensor:
     """A kernel that sums to 1, from a picture of what the blur makes of one point of light."""
     kernel = _over_black(path).double().mean(0)
-    if not kernel.any():
-        raise ValueError(f"{path} is all black. Draw the kernel in white or grey on black.")
+    corners, middle = kernel[[0, 0, -1, -1], [0, -1, 0, -1]], kernel.max() / 2
+    if not kernel.any() or corners.min() > middle > kernel.min():
+        raise ValueError(f"{path} is all black, or dark on light. Draw the kernel light on black.")
     return kernel / kernel.sum()
 
 

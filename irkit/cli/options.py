@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from pathlib import Path
 
 
@@ -21,7 +20,18 @@ def add_noise(parser: ArgumentParser, default: str) -> None:
         metavar="S",
         help=f"noise deviation, where 1 is white: 0.05 or 25/255 (default: {default})",
     )
+
+
+def add_seed(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="(default: 0)")
+
+
+def add_prior(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--prior",
+        default="tiny",
+        help="tiny (default), a file from irkit train, or a diffusers model's folder or id",
+    )
 
 
 def add_device(parser: ArgumentParser) -> None:
@@ -45,6 +55,7 @@ def naming(path: Path) -> Iterator[None]:
 
 def _ratio(text: str) -> float:
     try:
-        return float(Fraction(text))
-    except (ValueError, ZeroDivisionError, OverflowError):
+        top, slash, bottom = text.partition("/")
+        return float(top) / float(bottom) if slash else float(top)
+    except (ValueError, ZeroDivisionError):
         raise ArgumentTypeError(f"got '{text}'; give a number such as 0.05 or 25/255") from None

@@ -1,6 +1,7 @@
 """Pairing each input file with its output, so that nothing is written over."""
 
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def pair_files(
     for path in map(Path, inputs):
         if not path.exists():
             raise FileNotFoundError(f"There is no file or folder at {path}. Check the path.")
-        sources += find_images(path, () if degrading else (STORED,)) if path.is_dir() else [path]
+        sources += _in_folder(path, () if degrading else (STORED,)) if path.is_dir() else [path]
 
     folder = Path(output)
     if (
@@ -58,6 +59,14 @@ def pair_files(
         if (other := written.setdefault(target.name.casefold(), source)) is not source:
             raise ValueError(f"{other} and {source} would both become {target}. Rename one.")
     return list(zip(sources, targets, strict=True))
+
+
+def _in_folder(folder: Path, also: tuple[str, ...]) -> list[Path]:
+    found = find_images(folder, also)
+    if others := sorted(p.name for p in set(folder.iterdir()) - set(found) if p.name[0] != "."):
+        more = f" and {len(others) - 3} more" if len(others) > 3 else ""
+        print(f"irkit: passing over {', '.join(others[:3])}{more} in {folder}.", file=sys.stderr)
+    return found
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -44,6 +45,10 @@ class Operator(ABC):
     def __matmul__(self, first: "Operator") -> "Operator":
         """``B @ A`` applies ``A``, then ``B``."""
         return Composition(self, first) if isinstance(first, Operator) else NotImplemented
+
+    def parts(self) -> list["Operator"]:
+        """The operators that this one is composed of, in the order that they act."""
+        return [self]
 
     def matrix(self, space: Space) -> Matrix:
         """This operator on ``space``. The last one is kept, as it may have cost an SVD."""
@@ -107,6 +112,9 @@ class Composition(Operator):
         self.second, self.first = second, first
         self.picture = second.picture and first.picture
 
+    def parts(self) -> list[Operator]:
+        return self.first.parts() + self.second.parts()
+
     def measurement_shape(self, space: Space) -> Shape:
         between = self.first.measurement_shape(space)
         if len(between) != 3:
@@ -153,3 +161,15 @@ def check_image_shape(name: str, shape: Sequence[int]) -> None:
             f"{name} has shape {tuple(shape)}. Expected (C, H, W) or (B, C, H, W), with no empty "
             "side. For a grey (H, W) image, add the channel with image[None]."
         )
+
+
+def as_tensor(name: str, array: object) -> Tensor:
+    """A tensor on the CPU from a tensor, a NumPy array or nested lists."""
+    if isinstance(array, Tensor):
+        return array.detach().cpu()
+    try:
+        return torch.from_numpy(np.array(array))
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} is a {type(array).__name__}. Expected a tensor; irkit.load_image reads a file."
+        ) from error

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.fft import irfft2, rfft2
 
 from irkit.checks import choice, number
-from irkit.operators.base import Operator
+from irkit.operators.base import Operator, as_tensor
 from irkit.operators.matrix import Diagonalised, Matrix, Shape, Space
 from irkit.operators.separable import axis_matrix, separable, source_index
 
@@ -25,8 +25,8 @@ class Blur(Operator):
     """
 
     def __init__(self, kernel: Tensor, boundary: str = "reflect", cutoff: float = 0.0) -> None:
-        given = torch.as_tensor(kernel)
-        self.kernel = given.detach().to("cpu", torch.float64, copy=True)
+        given = as_tensor("The kernel", kernel)
+        self.kernel = given.to(torch.float64, copy=True)
         if self.kernel.ndim != 2:
             raise ValueError(
                 f"The kernel has shape {tuple(given.shape)}. Give a 2-D tensor (h, w)."

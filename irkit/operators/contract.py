@@ -6,26 +6,28 @@ import torch
 from torch import Tensor
 
 from irkit.operators.base import Operator
+from irkit.operators.cg import Map
+from irkit.operators.function import as_operator
 from irkit.operators.matrix import ClosedForm, Matrix, Space
 
 
 def check_operator(
-    A: Operator,
+    A: Operator | Map,
     shape: Sequence[int],
     *,
     dtype: torch.dtype = torch.float32,
     device: torch.device | str = "cpu",
-    batch: int = 2,
 ) -> None:
     """Try ``A`` on random images of ``shape``; raise ``ValueError`` naming an identity that fails.
 
     A pseudo-inverse is checked only if it has a formula: conjugate gradients are right whenever
     the adjoint is.
     """
+    A = as_operator(A, shape)
     space = Space(tuple(shape), dtype, torch.device(device))
     # Wide in float32: on a GPU, PyTorch rounds convolutions to 10 bits.
     tolerance = 1e-6 if dtype == torch.float64 else 5e-3
-    for identity, advice, left, right in _identities(A.matrix(space), space, batch):
+    for identity, advice, left, right in _identities(A.matrix(space), space):
         if left.shape != right.shape:
             gap = f"have shapes {tuple(left.shape)} and {tuple(right.shape)}"
         elif (left - right).norm() <= tolerance * right.norm():
@@ -35,8 +37,9 @@ def check_operator(
         raise ValueError(f"{A} fails {identity}: the two sides {gap}. {advice}")
 
 
-def _identities(A: Matrix, space: Space, batch: int) -> Iterator[tuple[str, str, Tensor, Tensor]]:
+def _identities(A: Matrix, space: Space) -> Iterator[tuple[str, str, Tensor, Tensor]]:
     generator = torch.Generator().manual_seed(0)
+    batch = max(2, len(A(space.ones()[None])))  # There may be a mask for each image.
     x, u = space.adopt(torch.randn(2, batch, *space.shape, generator=generator))
     u, Ax = u + 1, A(x)  # Unlike x, u does not average to zero.
     yield (

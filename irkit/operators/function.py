@@ -30,6 +30,8 @@ class Function(Operator):
         adjoint: Map | None = None,
         pinv: Map | None = None,
     ) -> None:
+        if isinstance(forward, type):
+            raise ValueError(f"The operator is the class {forward.__name__}. Call it to make one.")
         if not callable(forward):
             raise ValueError(
                 f"The operator is a {type(forward).__name__}. Expected one from irkit.operators, "
@@ -38,12 +40,12 @@ class Function(Operator):
         super().__init__()
         self._forward, self._adjoint, self._pinv = forward, adjoint, pinv
         self.shape = None if shape is None else tuple(shape)
-        self._measured: dict[Shape, Shape] = {}
+        self._measured: dict[Space, Shape] = {}
 
     def measurement_shape(self, space: Space) -> Shape:
-        if space.shape not in self._measured:
-            self._measured[space.shape] = self._try_out(space)
-        return self._measured[space.shape]
+        if space not in self._measured:
+            self._measured[space] = self._try_out(space)
+        return self._measured[space]
 
     def image_shape(self, measurement: Shape) -> Shape:
         if self.shape is None and len(measurement) not in (3, 4):
@@ -59,7 +61,7 @@ class Function(Operator):
         except (RuntimeError, IndexError) as error:
             raise ValueError(
                 f"{self} fails on {space.dtype} images of shape {(2, *space.shape)} on "
-                f"{space.device}: {error}. If the images have another shape, pass shape=(C, H, W)."
+                f"{space.device}: {error}. Pass the shape=(C, H, W) and device that it expects."
             ) from error
         if not isinstance(y, Tensor) or y.shape[:1] != (2,) or y.dtype != space.dtype:
             found = f"{y.dtype} of shape {tuple(y.shape)}" if isinstance(y, Tensor) else type(y)
@@ -74,14 +76,15 @@ class Function(Operator):
 
         def by_autograd(y: Tensor) -> Tensor:
             """The gradient of ⟨A x, y⟩ with respect to x is Aᵀ y."""
-            with torch.enable_grad():
-                x = y.new_zeros(len(y), *image, requires_grad=True)
-                Ax = self._forward(x.clone())
-            if not Ax.requires_grad:
-                raise ValueError(
-                    f"Autograd cannot follow {self}. Write it in PyTorch, or pass adjoint=."
-                )
-            return torch.autograd.grad(Ax, x, y, create_graph=y.requires_grad)[0]
+            with torch.inference_mode(False), torch.enable_grad():
+                x = torch.zeros(len(y), *image, dtype=y.dtype, device=y.device, requires_grad=True)
+                try:
+                    Ax = self._forward(x.clone())
+                    return torch.autograd.grad(Ax, x, y.clone(), create_graph=y.requires_grad)[0]
+                except RuntimeError as error:
+                    raise ValueError(
+                        f"Autograd cannot follow {self}. Write it in PyTorch, or pass adjoint=."
+                    ) from error
 
         forward = _on_any_batch(self._forward, image)
         adjoint = _on_any_batch(self._adjoint or by_autograd, measured)
@@ -101,3 +104,8 @@ def _on_any_batch(function: Map, shape: Shape) -> Map:
         return result.reshape((*x.shape[: x.ndim - len(shape)], *result.shape[1:]))
 
     return batched
+
+
+def as_operator(A: Operator | Map, shape: Sequence[int] | None) -> Operator:
+    """``A`` itself if it is an operator, and otherwise ``A`` as a :class:`Function`."""
+    return A if isinstance(A, Operator) else Function(A, shape)

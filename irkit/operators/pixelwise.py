@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from irkit.operators.base import Operator
+from irkit.operators.base import Operator, as_tensor
 from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
 
 
@@ -54,7 +54,7 @@ class Mask(Operator):
     """
 
     def __init__(self, keep: Tensor) -> None:
-        given = torch.as_tensor(keep).detach().cpu()
+        given = as_tensor("The mask", keep)
         if given.ndim == 3 and len(given) == 1:
             given = given[0]
         if given.ndim != 2 and (given.ndim != 4 or given.shape[1] != 1):

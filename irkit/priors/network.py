@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import Tensor
 
-from irkit.hardware import exact_convolutions, use_bfloat16
+from irkit.hardware import network_precision, use_bfloat16
 from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
 from irkit.priors.unet import UNet
@@ -28,7 +28,7 @@ class NetworkPrior(Prior):
         sigma = torch.as_tensor(sigma, dtype=x.dtype, device=x.device).reshape(-1, 1, 1, 1)
         count = max(1, PIXELS[x.device.type] // (x.shape[-2] * x.shape[-1]))
         parts = zip(x.split(count), sigma.expand(len(x), 1, 1, 1).split(count), strict=True)
-        with torch.autocast(x.device.type, torch.bfloat16, self.bfloat16), exact_convolutions():
+        with network_precision(x.device, bfloat16=self.bfloat16):
             return torch.cat([self.network(*part) for part in parts])
 
     def prepared(self, space: Space, precision: str = "auto") -> "NetworkPrior":

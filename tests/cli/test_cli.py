@@ -11,6 +11,7 @@ from PIL import Image
 import irkit
 from irkit import load_image, save_image
 from irkit.cli import main
+from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Grayscale, Identity, Mask, kernels, masks
 
 KEEP = masks.square(16, 24)
@@ -33,7 +34,7 @@ def snapshot():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("command", ["", "restore", "degrade", "train"])
+@pytest.mark.parametrize("command", ["", "restore", "degrade", "invert", "train"])
 def test_help_does_not_import_torch(command):
     arguments = [sys.executable, "-X", "importtime", "-m", "irkit", *command.split(), "--help"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
@@ -112,7 +113,7 @@ def test_sensing_is_measured_in_one_process_and_restored_in_another(task):
 
 
 def test_measurement_file_carries_the_noise_and_an_odd_size(capsys):
-    irkit_("degrade in.png -o y.safetensors --task sr --scale 5 --noise 25/255")
+    irkit_("degrade in.png -o y.safetensors --task sr --scale 5 --noise 12.5/127.5")
     irkit_("restore y.safetensors -o out.png --steps 3")
     captured = capsys.readouterr()
     assert "out.png: 16×24, 3 network calls, noise 0.098" in captured.out
@@ -134,6 +135,34 @@ def test_opacity_is_enlarged_with_the_photo():
     Image.new("RGBA", (4, 4), (200, 100, 50, 77)).save("a.png")
     irkit_("restore a.png -o out.png --task sr --scale 2 --steps 3")
     assert (np.array(Image.open("out.png"))[..., 3] == np.full((8, 8), 77)).all()
+
+
+def test_erased_hole_comes_back_opaque():
+    erased = Image.open("in.png")
+    erased.putalpha(Image.open("mask.png").point(lambda v: 255 - v))
+    erased.save("erased.png")
+    irkit_("restore erased.png -o out.png --task inpaint --mask mask.png --steps 3")
+    assert np.array(Image.open("out.png"))[..., 3].min() == 255
+
+
+def test_solver_and_method_reach_the_command_line(capsys):
+    options = "--task sr --scale 2 --method deqir --precision float32"
+    for solver in ("sequential", "parallel"):
+        assert irkit_(f"restore in.png -o {solver}.png {options} --solver {solver}") == 0
+    assert psnr(load_image("sequential.png"), load_image("parallel.png")) > 50
+    assert capsys.readouterr().out.count(" rounds") == 1
+
+
+@pytest.mark.parametrize(
+    ("task", "A", "loss"), [("sr --scale 2", Downsample(2), "l2"), ("colorize", Grayscale(), "swd")]
+)
+def test_invert_gives_the_pixels_of_the_python_call(task, A, loss):
+    save_image(A(load_image("in.png")), "y.png")
+    save_image(load_image("in.png").flip(-1), "guide.png")
+    assert irkit_(f"invert y.png -o out.png --task {task} --guide guide.png --iterations 3") == 0
+    result = irkit.invert(load_image("y.png"), A, load_image("guide.png"), loss=loss, iterations=3)
+    save_image(result.image, "python.png")
+    assert load_image("out.png").equal(load_image("python.png"))
 
 
 def test_trained_prior_restores():
@@ -180,6 +209,11 @@ def test_trained_prior_restores():
         ("degrade in.png -o out.png --task sr --scale -2", "2 to 16"),
         ("degrade in.png empty.png -o out --task colorize", "empty.png is empty"),
         ("degrade in.png -o in.png --task colorize", "replace the input"),
+        ("restore in.png -o out.png --task deblur --kernel dark.png", "dark on light"),
+        ("restore in.png -o out.png --task denoise --solver quick", "'parallel'"),
+        ("invert in.png -o mask.png --task colorize --guide mask.png", "replace the input"),
+        ("invert in.png -o out.png --task sr --scale 2 --guide mask.png", "(3, 32, 48)"),
+        ("invert in.png -o out.png --task deblur --blur 1 --guide in.jpg", "trusts y exactly"),
         ("train . -o prior --steps 0", "at least 1"),
     ],
 )
@@ -190,6 +224,7 @@ def test_refusal_is_one_line_before_any_work_and_changes_no_file(
     save_image(torch.ones(1, 16, 24), "white.png")
     save_image((~KEEP)[None] / 255, "faint.png")
     save_image(torch.ones(1, 16, 24), "in.jpg")
+    save_image(KEEP[None].float(), "dark.png")
     Path("empty.png").touch()
     os.link("in.png", "link.png")
     before = snapshot()

@@ -1,0 +1,67 @@
+"""``irkit invert``: restore, and steer the result toward a guide image."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from irkit.cli import options, tasks
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_files(parser, "damaged images, measurement files, or folders of them")
+    tasks.add_task(parser, sensing=False)
+    parser.add_argument(
+        "--guide",
+        type=Path,
+        required=True,
+        metavar="IMAGE",
+        help="another restoration to come close to, or a photo whose colours are wanted",
+    )
+    parser.add_argument(
+        "--loss",
+        choices=("l2", "swd", "lpips"),
+        help="(default: swd for colorize and old-photo, else l2)",
+    )
+    parser.add_argument(
+        "--optimiser",
+        choices=("preconditioned", "implicit", "phantom"),
+        help="(default: implicit under swd, else preconditioned)",
+    )
+    parser.add_argument("--iterations", type=int, default=25, metavar="N", help="(default: 25)")
+    parser.add_argument("--rate", type=float, help="step size (default: the optimiser's own)")
+    parser.add_argument("--steps", type=int, default=10, metavar="N", help="(default: 10)")
+    options.add_seed(parser)
+    options.add_prior(parser)
+    options.add_device(parser)
+    options.add_quiet(parser)
+
+
+def run(args: Namespace) -> None:
+    if args.task is not None:
+        tasks.check_task(args)
+
+    from irkit.cli.jobs import Job, run_jobs
+    from irkit.images import load_image
+    from irkit.inversion import invert
+    from irkit.priors import Prior
+    from irkit.result import Result
+
+    guide = load_image(args.guide)
+    loss = args.loss or ("swd" if args.task in tasks.GREY else "l2")
+
+    def work(job: Job, prior: Prior) -> Result:
+        if job.noise:
+            raise ValueError(f"It has noise of {job.noise:g}, but inversion needs a noise-free y.")
+        names = ("optimiser", "iterations", "rate", "steps", "seed", "device")
+        settings = {name: getattr(args, name) for name in names}
+        return invert(
+            job.y,
+            job.A,
+            guide,
+            loss=loss,
+            shape=job.shape,
+            prior=prior,
+            progress=not args.quiet,
+            **settings,
+        )
+
+    run_jobs(args, work, reads=[args.guide])

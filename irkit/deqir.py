@@ -1,0 +1,109 @@
+"""DeqIR as published: the unrolled form, solved by Anderson acceleration (its Algorithm 1)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import torch
+from torch import Tensor
+
+from irkit.anderson import Anderson
+from irkit.chain import Chain
+from irkit.checks import number, whole_number
+from irkit.ddnm import DDNM
+from irkit.noise import START, Seed
+from irkit.priors.base import Prior
+from irkit.problem import Problem
+from irkit.progress import progress_bar
+from irkit.schedule import Level
+from irkit.solvers import Solved, Solver
+from irkit.step import Rule, Step
+from irkit.unrolled import Unrolled
+from irkit.value_range import images_like
+
+MAX_VALUES = 2**26  # In all the states together. Anderson holds some thirty copies of them.
+
+
+@dataclass(frozen=True)
+class DeqIR(DDNM, Solver):
+    """DDNM's chain with the released code's settings, and the paper's solver for it.
+
+    The fixed point is sequential DDNM on the same grid and noise, and DDNM+ if ``y`` is noisy. The
+    solver returns its last iterate whether or not that has converged.
+
+    Attributes:
+        rounds: The most rounds. Each costs ``steps`` network calls.
+        tolerance: Of the residual over all the states, relative to their norm.
+        anderson: The mixing. Each state of each image has its own weights.
+        estimate: A restoration by another method, on [0, 1], or a function that makes one from
+            the batch ``y``. It replaces the prior's estimate at one step. The paper does not say
+            how it injects one, so this rule is irkit's own.
+        inject_at: That step is the one nearest to this time.
+        weight: The share of the prior's estimate that is replaced.
+
+    References:
+        Cao et al. (2024), Deep equilibrium diffusion restoration with parallel sampling.
+    """
+
+    eta: float = 0.0
+    steps: int = 25
+    rounds: int = 15
+    tolerance: float = 1e-3
+    anderson: Anderson = field(default=Anderson(memory=5, ridge=1e-3, separate=2))
+    estimate: Tensor | Callable[[Tensor], Tensor] | None = field(default=None, repr=False)
+    inject_at: int = 80
+    weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number("rounds", self.rounds, 1)
+        number("tolerance", self.tolerance, 0, 1)
+        whole_number("inject_at", self.inject_at, 0)
+        number("weight", self.weight, 0, 1)
+
+    def chain(self, prior: Prior, problem: Problem, seed: Seed = 0) -> Chain:
+        chain = super().chain(prior, problem, seed)
+        if self.estimate is None:
+            return chain
+        given = self.estimate
+        if callable(given):
+            given = given((problem.y + problem.A(problem.space.ones())) / 2)
+        g = 2 * images_like("The estimate", given, problem.space, len(problem.y)) - 1
+        index = int((chain.levels.t - self.inject_at).abs().argmin())
+        return replace(chain, step=Step(prior, Injected(chain.step.rule, g, index, self.weight)))
+
+    @torch.no_grad()
+    def solve(self, chain: Chain, *, progress: bool = False) -> Solved:
+        F = Unrolled(chain, chain.noise(START))
+        if (values := F.start().numel()) > MAX_VALUES:
+            raise ValueError(
+                f"DeqIR would hold {values / 1e6:.0f} million values in its states, past the limit "
+                f"of {MAX_VALUES / 1e6:.0f}. Use solver='parallel', which has a window."
+            )
+        with progress_bar("Solving", self.rounds, shown=progress) as bar:
+
+            def counted(X: Tensor) -> Tensor:
+                bar.update()
+                return F(X)
+
+            solution = self.anderson.solve(
+                counted, F.start(), tolerance=self.tolerance, calls=self.rounds, relative=True
+            )
+        rounds = len(solution.residuals)
+        return Solved(solution.value[-1], rounds * len(chain.levels), rounds, solution.converged)
+
+
+@dataclass(frozen=True)
+class Injected(Rule):
+    """``rule``, with the image ``g`` mixed into the estimate at the step ``index``."""
+
+    rule: Rule
+    g: Tensor
+    index: int
+    weight: float
+
+    def guide(self, x0: Tensor, level: Level) -> Tensor:
+        w = self.weight * (level.index == self.index).to(x0.dtype)
+        return self.rule.guide((1 - w) * x0 + w * self.g, level)
+
+    def renoise(self, eps: Tensor, z: Tensor, level: Level) -> Tensor:
+        return self.rule.renoise(eps, z, level)

@@ -1,0 +1,71 @@
+"""Losses between a batch of results and a guide, both on [-1, 1]. Each gives one value an image."""
+
+import warnings
+from collections.abc import Callable
+
+import safetensors.torch
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from irkit.checks import needing
+
+Loss = Callable[[Tensor, Tensor], Tensor]
+VGG = "timm/vgg16.tv_in1k"  # torchvision's VGG-16 weights, as safetensors.
+
+
+def l2(x: Tensor, guide: Tensor) -> Tensor:
+    """The mean squared difference."""
+    return (x - guide).square().mean((1, 2, 3))
+
+
+def swd(x: Tensor, guide: Tensor) -> Tensor:
+    """A perceptual colour difference that needs no network, and no alignment of the two images.
+
+    It is the sliced Wasserstein distance between their distributions of colour, at three scales.
+    Brightness enters by its rank alone, so shadows take the colour of the guide's shadows, and a
+    brighter guide is no reason to change anything.
+
+    References:
+        After He et al. (2024), Multiscale sliced Wasserstein distances as perceptual color
+        difference measures.
+    """
+    axes = torch.randn(64, x.shape[1], generator=torch.Generator().manual_seed(0))
+    axes = F.normalize(axes, dim=1).to(x)
+    total = x.new_zeros(len(x))
+    for side in (64, 32, 16):
+        ours, theirs = ((axes @ _colours(image, side)).sort(2).values for image in (x, guide))
+        total = total + (ours - theirs).square().mean((1, 2)) / 3
+    return total
+
+
+def _colours(image: Tensor, side: int) -> Tensor:
+    """The pixels ``(B, C, n)`` at no more than ``side`` across, with brightness equalised."""
+    height, width = image.shape[-2:]
+    pixels = F.adaptive_avg_pool2d(image, (min(side, height), min(side, width))).flatten(2)
+    grey = pixels.mean(1, keepdim=True)
+    return pixels - grey + grey.argsort(2).argsort(2) / grey.shape[2]
+
+
+class LPIPS:
+    """LPIPS with VGG-16 (Zhang et al. 2018). It needs the ``metrics`` extra, and fetches VGG."""
+
+    def __init__(self) -> None:
+        with needing("metrics", "LPIPS"):
+            import lpips
+            from huggingface_hub import hf_hub_download
+        with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # Of its old way to call torchvision.
+            self.network = lpips.LPIPS(net="vgg", pnet_rand=True, verbose=False)
+        # The trunk's slices keep the layer numbers of torchvision's `features`.
+        vgg = safetensors.torch.load_file(hf_hub_download(VGG, "model.safetensors"))
+        trunk = self.network.net
+        trunk.load_state_dict(
+            {k: vgg["features." + k.split(".", 1)[1]] for k in trunk.state_dict()}
+        )
+        self.network.requires_grad_(False)
+
+    def __call__(self, x: Tensor, guide: Tensor) -> Tensor:
+        if min(x.shape[-2:]) < 16:
+            raise ValueError(f"LPIPS needs at least 16×16 pixels, but got {tuple(x.shape[-2:])}.")
+        return self.network.to(x)(x.expand(-1, 3, -1, -1), guide.expand(-1, 3, -1, -1)).flatten()

@@ -1,0 +1,150 @@
+"""Steering a restoration toward a guide image, by choosing its starting noise."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from irkit.checks import choice, number, whole_number
+from irkit.ddnm import DDNM
+from irkit.files import PathLike
+from irkit.hardware import exact_arithmetic
+from irkit.inversion import gradients, losses, optimisers
+from irkit.noise import Seed
+from irkit.operators import Operator
+from irkit.operators.base import check_floats, check_image_shape
+from irkit.posing import pose
+from irkit.priors import Prior
+from irkit.progress import progress_bar
+from irkit.result import Result
+from irkit.value_range import images_like
+
+LOSSES = ("l2", "swd", "lpips")
+RATES = {"preconditioned": 0.015, "implicit": 0.015, "phantom": 0.02}
+MATCHING_RATE = 0.7  # The preconditioned solver's under ℓ2, which takes no Adam steps.
+
+
+@dataclass(frozen=True, eq=False)
+class Inversion(Result):
+    """The best result that an inversion found.
+
+    Attributes:
+        x_T: The starting noise that gives it, always as a batch.
+        losses: The mean loss of each iteration.
+    """
+
+    x_T: Tensor = field(repr=False)
+    losses: list[float] = field(repr=False)
+
+
+@torch.inference_mode(False)
+@torch.no_grad()
+@exact_arithmetic()
+def invert(
+    y: Tensor,
+    A: Operator | Callable[[Tensor], Tensor],
+    guide: Tensor,
+    *,
+    loss: str | losses.Loss = "l2",
+    optimiser: str | None = None,
+    iterations: int = 25,
+    rate: float | None = None,
+    steps: int = 10,
+    eta: float = 0.0,
+    seed: Seed = 0,
+    prior: Prior | PathLike = "tiny",
+    shape: Sequence[int] | None = None,
+    device: str | torch.device | None = None,
+    progress: bool = True,
+) -> Inversion:
+    """Of the DDNM restorations of a noise-free ``y``, find one that is close to ``guide``.
+
+    Args:
+        guide: An image in [0, 1], or one for each of a batch: another method's restoration, or a
+            photo whose colours are wanted. Under ``"l2"`` it has the result's shape; otherwise it
+            is resized to that.
+        loss: ``"l2"``; the perceptual ``"swd"``, which needs no alignment and no download;
+            ``"lpips"``; or a function of results and guides on [-1, 1] with one value an image.
+        optimiser: ``"preconditioned"``; Adam on the exact ``"implicit"`` gradient; or Adam on the
+            paper's ``"phantom"`` gradient. The first is the fastest, and the default, except under
+            ``"swd"``: it fits that loss with blotches, so there the default is the second.
+        iterations: Solves of the chain.
+        rate: The optimiser's step size.
+        steps: Of the chain.
+        eta: DDNM's. Keep it small: fresh noise erases ``x_T``, and with it all control.
+
+    The other arguments are those of :func:`irkit.restore`.
+    """
+    optimiser = optimiser or ("implicit" if loss == "swd" else "preconditioned")
+    choice("optimiser", optimiser, RATES)
+    whole_number("iterations", iterations, 1)
+    matching = loss == "l2" and optimiser == "preconditioned"
+    default = MATCHING_RATE if matching else RATES[optimiser]
+    rate = default if rate is None else number("rate", rate, 0, 100, above=True)
+    method = DDNM(eta, steps)
+    posed = pose(y, A, None, shape, device, keep_grey=False)
+    problem = posed.problem
+    if problem.sigma_y.any():
+        raise ValueError(
+            f"Inversion trusts y exactly, which under {A} would keep or amplify its noise. "
+            "Use it for super-resolution, inpainting or colorization."
+        )
+    fitted = guide if loss == "l2" else _resized(guide, problem.space.shape[1:])
+    g = 2 * images_like("The guide", fitted, problem.space, len(problem.y)) - 1
+    distance = _find_loss(loss)
+    if distance(g, g).shape != (len(g),):
+        raise ValueError(f"The loss must give one value for each of the {len(g)} image(s).")
+
+    chain = method.chain(posed.prepare(prior, "float32"), problem.from_unit_range(), seed)
+    objective = partial(_against, distance, g)
+    if matching:
+        trials = optimisers.match(chain, objective, g, rate)
+    elif optimiser == "preconditioned":
+        trials = optimisers.descend_preconditioned(chain, objective, rate)
+    else:
+        trials = optimisers.descend(chain, objective, getattr(gradients, optimiser), rate)
+
+    x_T, x_0, history = _best(islice(trials, iterations), iterations, progress=progress)
+    image, met = posed.finish(x_0)
+    # The exact gradient asks the network again for each step, after every solve but the last.
+    calls = steps * (2 * iterations - 1 if optimiser == "implicit" else iterations)
+    return Inversion(image, calls, calls, met, posed.noise, x_T.to(posed.home), history)
+
+
+def _best(
+    trials: optimisers.Trials, count: int, *, progress: bool
+) -> tuple[Tensor, Tensor, list[float]]:
+    """Each image's ``x_T`` and result with the lowest loss, and the mean loss of every trial."""
+    best: tuple[Tensor, ...] = ()
+    history = []
+    with progress_bar("Inverting", count, shown=progress) as bar:
+        for x_T, x_0, loss in trials:
+            trial = x_T, x_0, loss.view(-1, 1, 1, 1)
+            best = best or trial
+            best = tuple(
+                new.where(trial[2] < best[2], old) for new, old in zip(trial, best, strict=True)
+            )
+            history.append(loss.mean())
+            bar.update()
+    return best[0], best[1], torch.stack(history).tolist()
+
+
+def _against(distance: losses.Loss, guide: Tensor, x_0: Tensor) -> Tensor:
+    return distance(x_0, guide)
+
+
+def _find_loss(loss: str | losses.Loss) -> losses.Loss:
+    if callable(loss):
+        return loss
+    return losses.LPIPS() if choice("loss", loss, LOSSES) == "lpips" else getattr(losses, loss)
+
+
+def _resized(guide: Tensor, size: Sequence[int]) -> Tensor:
+    check_floats("The guide", guide)
+    check_image_shape("The guide", guide.shape)
+    batch = guide.reshape(-1, *guide.shape[-3:])
+    return F.interpolate(batch, tuple(size), mode="bilinear", antialias=True)

@@ -1,0 +1,148 @@
+"""Solving all the steps of a chain at once, in a few rounds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from irkit.anderson import TriangularAnderson
+from irkit.chain import Chain
+from irkit.checks import choice, number, whole_number
+from irkit.noise import START
+from irkit.progress import progress_bar
+from irkit.schedule import Level
+from irkit.solvers import Solved, Solver
+from irkit.spectral import GaussianModel
+from irkit.step import Rule, Step
+from irkit.unrolled import passed
+
+WINDOW_VALUES = 2**23  # By default a window holds this many numbers: 42 states of 256×256.
+SETTLED = 0.1  # A state leaves the batch at this share of the tolerance, as such errors add up.
+
+
+class Round(NamedTuple):
+    """The guesses after a round.
+
+    Attributes:
+        states: Those of the states ``first + 1`` onwards, where state 0 is ``x_T``.
+        first: The states up to this one had left the batch before the round.
+        done: The result is ``states[-1]``.
+    """
+
+    states: Tensor
+    first: int
+    done: bool
+
+
+@dataclass(frozen=True)
+class Parallel(Solver):
+    r"""Take every step from the current guesses at once, then carry the changes down the chain.
+
+    .. math:: X_{k+1}^\text{new} = \text{step}_k(X_k) + M_k (X_k^\text{new} - X_k)
+
+    Whatever the linear maps :math:`M_k`, the sequential chain is the only fixed point, and each
+    round settles at least one more state. The closer they are to the steps' Jacobians, the closer
+    this is to Newton's method.
+
+    Attributes:
+        window: The most states in a round, which bounds memory. By default, as many as hold
+            8 million values.
+        tolerance: Stop once a round moves the result by less than this, and what the states still
+            owe could not move it farther. It is a root mean square on [-1, 1]; 0.005 is 52 dB.
+        memory: Rounds that Anderson mixes. 1 turns it off.
+        carry: :math:`M_k` is the step's Jacobian with the ``"gaussian"`` model for a network; or
+            with the network's output held ``"fixed"``, which is Proposition 1; or ``"none"``,
+            which is Jacobi iteration.
+    """
+
+    window: int | None = None
+    tolerance: float = 5e-3
+    memory: int = 4
+    carry: str = "gaussian"
+
+    def __post_init__(self) -> None:
+        if self.window is not None:
+            whole_number("window", self.window, 1)
+        number("tolerance", self.tolerance, 0, 1)
+        whole_number("memory", self.memory, 1)
+        choice("carry", self.carry, ("gaussian", "fixed", "none"))
+
+    @torch.no_grad()
+    def solve(self, chain: Chain, *, progress: bool = False) -> Solved:
+        calls = count = 0
+        with progress_bar("Solving", None, shown=progress) as bar:
+            for last in self.rounds(chain):
+                calls, count = calls + len(last.states), count + 1
+                bar.update()
+        x_0 = last.states[-1].clone()
+        return Solved(x_0, calls, count, bool(x_0.isfinite().all()))
+
+    def rounds(self, chain: Chain, x_T: Tensor | None = None) -> Iterator[Round]:
+        """Yield the guesses after each round, until the result is known."""
+        settled = chain.noise(START) if x_T is None else x_T
+        T, first = len(chain.levels), 0
+        window = self.window or max(1, WINDOW_VALUES // settled.numel())
+        model = self._model(chain)
+        X, mixer = settled[None][:0], TriangularAnderson(self.memory)
+        while True:
+            guesses = [settled, *X]
+            for k in range(first + len(X), min(T, first + window)):  # States enter the window.
+                level, x = chain.levels[k], guesses[-1]
+                guesses.append(model(x, level, chain.noise(k)) if self.carry == "gaussian" else x)
+            X = torch.stack(guesses)
+
+            new, levels = chain.step_all(X[:-1], first), chain.levels[first : first + len(X) - 1]
+            owed = drift(chain.step.rule, new - X[1:], levels)
+            if self.carry != "none":
+                carry_down(model, new, X[1:], levels[1:])
+            errors = torch.maximum(rms(new - X[1:]), owed).tolist()
+            X = mixer(X[1:], new)
+
+            # The first step started from a settled state, so it is exact. Each further one is as
+            # good as the state that it started from.
+            moving = (k for k, error in enumerate(errors) if error > SETTLED * self.tolerance)
+            leaving = min(next(moving, len(X)) + 1, len(X))
+            # The other carries creep, so a small change says nothing of the way still to go.
+            close = self.carry == "gaussian" and errors[-1] <= self.tolerance
+            done = first + len(X) == T and (close or leaving == len(X))
+            yield Round(X, first, done)
+            if done:
+                return
+            settled, X, first = X[leaving - 1], X[leaving:], first + leaving
+            mixer.forget(leaving)
+
+    def _model(self, chain: Chain) -> Step:
+        """The chain's own step, with something linear in place of the network."""
+        if self.carry == "gaussian":
+            return replace(chain.step, prior=GaussianModel(chain.noise.space))
+        return replace(chain.step, prior=lambda x_t, level: torch.zeros_like(x_t))
+
+
+def carry_down(model: Step, new: Tensor, old: Tensor, levels: Level) -> None:
+    """Add to each state of ``new`` what the change of the one before it does, by ``model``."""
+    zero = torch.zeros_like(new[0])
+    for k, level in enumerate(levels):
+        # The model's step is affine, so this difference is its Jacobian times the change.
+        new[k + 1] += model(new[k] - old[k], level, zero) - model(zero, level, zero)
+
+
+def drift(rule: Rule, residuals: Tensor, levels: Level) -> Tensor:
+    """How far each state would move if the network kept all that the residuals before it add.
+
+    A small change of the result proves little by itself. The network keeps some broad errors, such
+    as a colour cast, that the Gaussian model would forget, and they creep down the chain by a few
+    states a round. Fine errors it mostly does forget, so they count for an eighth.
+    """
+    level = levels.stacked()
+    scaled = residuals / level.a_next
+    owed = passed(rule, scaled.cumsum(0) - scaled, level)
+    broad = F.avg_pool2d(owed.flatten(0, 1), 8, ceil_mode=True).unflatten(0, owed.shape[:2])
+    return torch.maximum(rms(broad), rms(owed) / 8)
+
+
+def rms(X: Tensor) -> Tensor:
+    """The root mean square of each state, in the batch's worst image."""
+    return X.flatten(2).square().mean(2).amax(1).sqrt()

@@ -1,0 +1,85 @@
+r"""DeqIR's parallel form: the whole chain as one equation :math:`X = F(X)`.
+
+Once the network has been asked, a step is affine in its state:
+
+.. math:: x_{s-1} = \frac{a_{s-1}}{a_s} M_s\, x_s + u_s
+
+So one network batch gives every :math:`u_s`, and a sweep adds them up into all the states.
+:mod:`irkit.symbolic` runs the first four functions here on symbols.
+
+References:
+    Cao et al. (2024), DeqIR, supplement, section A.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from irkit.chain import Chain
+from irkit.ddnm import Projection
+from irkit.schedule import Level
+from irkit.step import Rule
+
+
+def offset(rule: Rule, eps: Tensor, z: Tensor, level: Level) -> Tensor:
+    """:math:`u_s`: all of a step that does not come straight from its state."""
+    return level.a_next * rule.guide(-level.b * eps / level.a, level) + rule.renoise(eps, z, level)
+
+
+def passed(rule: Rule, v: Tensor, level: Level) -> Tensor:
+    r""":math:`M_s v`: what guidance lets through of ``v``. In DDNM, its null-space part."""
+    return rule.guide(v, level) - rule.guide(0 * v, level)
+
+
+def proposition_1(
+    rule: Rule, x_T: Tensor, offsets: Iterable[Tensor], levels: Sequence[Level] | Level
+) -> Iterator[Tensor]:
+    r"""The states when every :math:`M_s` is one projector :math:`N = I - P`: a running sum.
+
+    .. math:: x_j = a_j N \Big(\frac{x_T}{a_T} + \sum_{s=j}^{T-1} \frac{u_{s+1}}{a_s}\Big)
+                    + P u_{j+1}
+    """
+    total = x_T / levels[0].a
+    for u, level in zip(offsets, levels, strict=True):
+        yield passed(rule, level.a_next * total, level) + u  # The newest term is N u + P u.
+        total = total + u / level.a_next
+
+
+def proposition_2(
+    rule: Rule, x_T: Tensor, offsets: Iterable[Tensor], levels: Sequence[Level] | Level
+) -> Iterator[Tensor]:
+    r"""The states for any :math:`M_s = I - \Sigma_s A^\dagger A`, as under noise.
+
+    .. math:: x_j = \frac{a_j}{a_T} M_{j+1} \cdots M_T\, x_T
+                    + \sum_{s=j}^{T-1} \frac{a_j}{a_s} M_{j+1} \cdots M_s\, u_{s+1}
+
+    Horner's rule shares the products between the states, so all of them take linear time.
+    """
+    total = x_T / levels[0].a
+    for u, level in zip(offsets, levels, strict=True):
+        total = passed(rule, total, level) + u / level.a_next
+        yield level.a_next * total
+
+
+@dataclass(frozen=True)
+class Unrolled:
+    """The map :math:`F` of a chain that starts at ``x_T``. One call is one round.
+
+    ``X`` is ``(T, B, C, H, W)``: the states after ``x_T``, in the chain's order, so that ``X[-1]``
+    is the result.
+    """
+
+    chain: Chain
+    x_T: Tensor
+
+    def __call__(self, X: Tensor) -> Tensor:
+        rule, levels = self.chain.step.rule, self.chain.levels
+        eps, z, level = self.chain.ask(torch.cat([self.x_T[None], X[:-1]]))
+        sweep = proposition_1 if isinstance(rule, Projection) else proposition_2
+        return torch.stack(list(sweep(rule, self.x_T, offset(rule, eps, z, level), levels)))
+
+    def start(self) -> Tensor:
+        """The paper's first guess: every state is ``x_T``."""
+        return self.x_T.expand(len(self.chain.levels), *self.x_T.shape)

@@ -1,0 +1,86 @@
+import json
+
+import pytest
+import torch
+from diffusers import DDIMScheduler, DDPMPipeline, DDPMScheduler, UNet2DModel
+
+import irkit
+from irkit.metrics import psnr
+from irkit.noise import START
+from irkit.operators import Downsample
+
+
+def save_model(folder, predicts="epsilon", outputs=1):
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        unet = UNet2DModel(
+            sample_size=8,
+            in_channels=1,
+            out_channels=outputs,
+            block_out_channels=(8, 8),
+            down_block_types=("DownBlock2D",) * 2,
+            up_block_types=("UpBlock2D",) * 2,
+            norm_num_groups=4,
+        )
+    scheduler = DDPMScheduler(
+        num_train_timesteps=200, beta_schedule="squaredcos_cap_v2", prediction_type=predicts
+    )
+    DDPMPipeline(unet, scheduler).save_pretrained(folder)
+    return unet, scheduler
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+@pytest.mark.parametrize("predicts", ["epsilon", "sample", "v_prediction"])
+def test_model_samples_as_in_diffusers_with_its_own_schedule(predicts, outputs, tmp_path):
+    unet, scheduler = save_model(tmp_path, predicts, outputs)
+    chain = irkit.DDIM(steps=10).chain(irkit.load_prior(tmp_path), (1, 8, 8))
+    theirs = DDIMScheduler.from_config(scheduler.config, clip_sample=False)
+    theirs.set_timesteps(10)
+    x = chain.noise(START)
+    for t in theirs.timesteps:
+        x = theirs.step(unet(x, t).sample[:, :1], t, x).prev_sample
+    torch.testing.assert_close(chain.run(), x.detach(), rtol=1e-3, atol=1e-3)
+
+
+def test_denoiser_and_noise_prediction_agree(tmp_path, randn):
+    save_model(tmp_path)
+    prior, x_t = irkit.load_prior(tmp_path), randn(3, 1, 8, 8).float()
+    level = prior.schedule.levels([150, 40, 0]).to("cpu", torch.float32)
+    x0 = prior.denoise(x_t / level.a, level.b / level.a)
+    torch.testing.assert_close(level.a * x0 + level.b * prior(x_t, level), x_t, rtol=0, atol=1e-4)
+
+
+def test_image_of_another_size_is_refused(tmp_path):
+    save_model(tmp_path)
+    with pytest.raises(ValueError, match=r"\(1, 16, 16\).*\(1, 8, 8\)"):
+        irkit.restore(torch.rand(1, 4, 4), Downsample(4), prior=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "change", [{"layers_per_block": 3}, {"in_channels": 3}, {"_class_name": "Other"}]
+)
+def test_mismatched_model_is_refused(change, tmp_path):
+    save_model(tmp_path)
+    config = tmp_path / "unet" / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    with pytest.raises(ValueError, match="Cannot use"):
+        irkit.load_prior(tmp_path)
+
+
+def test_pickled_weights_are_not_read(tmp_path):
+    unet, _ = save_model(tmp_path)
+    (tmp_path / "unet" / "diffusion_pytorch_model.safetensors").unlink()
+    torch.save(unet.state_dict(), tmp_path / "unet" / "diffusion_pytorch_model.bin")
+    with pytest.raises(ValueError, match="safetensors"):
+        irkit.load_prior(tmp_path)
+
+
+@pytest.mark.download
+def test_published_cifar_prior_restores_in_parallel_as_in_sequence():
+    x, A = Downsample(8)(irkit.sample_photo("cat")), Downsample(2, "average")
+    settings = {"prior": irkit.load_prior("google/ddpm-cifar10-32"), "precision": "float32"}
+    sequential, parallel = (
+        irkit.restore(A(x), A, steps=15, solver=s, **settings).image for s in (None, "parallel")
+    )
+    assert psnr(sequential, x) > psnr(A.pinv(A(x)), x)
+    assert psnr(parallel, sequential) > 50
