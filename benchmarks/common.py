@@ -21,10 +21,12 @@ def kodak_parser(description: str | None) -> ArgumentParser:
     return parser
 
 
-def central_squares(folder: Path, *, crop: int | None = None, size: int | None = None) -> Tensor:
+def central_squares(
+    folder: Path, *, crop: int | None = None, size: int | None = None, count: int | None = None
+) -> Tensor:
     """Each photo's central square: ``crop`` pixels of it or all, resized to ``size`` if given."""
     squares = []
-    for path in find_images(folder):
+    for path in find_images(folder)[:count]:
         photo = Image.open(path).convert("RGB")
         side = crop or min(photo.size)
         left, top = (photo.width - side) // 2, (photo.height - side) // 2
@@ -32,6 +34,11 @@ def central_squares(folder: Path, *, crop: int | None = None, size: int | None =
         square = square.resize((size or side,) * 2, Image.Resampling.BICUBIC)
         squares.append(torch.from_numpy(np.array(square)).permute(2, 0, 1) / 255)
     return torch.stack(squares)
+
+
+def megabytes(field: str) -> int:
+    """This process's memory: ``"VmRSS"`` now, or ``"VmHWM"`` at its peak (Linux only)."""
+    return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) // 1024
 
 
 def write_table(name: str, rows: Iterable[Mapping[str, object]]) -> None:

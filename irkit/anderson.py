@@ -28,12 +28,10 @@ def mixing_weights(gram: Tensor, ridge: Tensor | float = 0.0) -> Tensor:
     eye = torch.eye(gram.shape[-1], dtype=gram.dtype, device=gram.device)
     # Each residual gets a trace of ridge for its own size. That keeps the system solvable when
     # residuals repeat or vanish, and does not drown the newest, which is the smallest.
-    trace = 1e-13 * gram * eye + 1e-200 * eye
-    alpha = torch.linalg.solve_ex(
-        gram + ridge * eye + trace, eye.sum(1).expand(gram.shape[:-1])[..., None]
-    )[0][..., 0]
+    H = gram + (ridge + 1e-13 * gram + 1e-200) * eye
+    alpha = torch.linalg.solve_ex(H, torch.ones_like(H[..., :1])).result[..., 0]
     alpha = alpha / alpha.sum(-1, keepdim=True)
-    return torch.where(alpha.isfinite().all(-1, keepdim=True), alpha, eye[-1])
+    return torch.where(alpha.isfinite().all(-1, keepdim=True), alpha, eye[-1])  # Or the newest.
 
 
 @dataclass(frozen=True)
