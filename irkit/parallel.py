@@ -20,6 +20,7 @@ from irkit.step import Rule, Step
 from irkit.unrolled import passed
 
 WINDOW_VALUES = 2**23  # By default a window holds this many numbers: 42 states of 256×256.
+FEW_VALUES = 192  # An 8×8 RGB image.
 SETTLED = 0.1  # A state leaves the batch at this share of the tolerance, as such errors add up.
 
 
@@ -86,6 +87,10 @@ class Parallel(Solver):
         T, first = len(chain.levels), 0
         window = self.window or max(1, WINDOW_VALUES // settled.numel())
         model = self._model(chain)
+        # The other carries creep, and a handful of pixels can stand still by chance. There a small
+        # change says nothing of the way still to go, so every state has to settle, and closely.
+        may_stop_early = self.carry == "gaussian" and settled[0].numel() >= FEW_VALUES
+        still = self.tolerance * (SETTLED if may_stop_early else SETTLED / 100)
         X, mixer = settled[None][:0], TriangularAnderson(self.memory)
         while True:
             guesses = [settled, *X]
@@ -103,10 +108,9 @@ class Parallel(Solver):
 
             # The first step started from a settled state, so it is exact. Each further one is as
             # good as the state that it started from.
-            moving = (k for k, error in enumerate(errors) if error > SETTLED * self.tolerance)
+            moving = (k for k, error in enumerate(errors) if error > still)
             leaving = min(next(moving, len(X)) + 1, len(X))
-            # The other carries creep, so a small change says nothing of the way still to go.
-            close = self.carry == "gaussian" and errors[-1] <= self.tolerance
+            close = may_stop_early and errors[-1] <= self.tolerance
             done = first + len(X) == T and (close or leaving == len(X))
             yield Round(X, first, done)
             if done:

@@ -3,6 +3,7 @@ import torch
 
 import irkit
 from irkit import DDNM, Parallel
+from irkit.book import toy_prior
 from irkit.metrics import agreement, psnr
 from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Mask, kernels, masks
 from irkit.operators.matrix import Space
@@ -81,6 +82,15 @@ def test_no_early_stop_on_a_prior_unlike_the_model(seed, eta, carry, mixture):
     solved = Parallel(carry=carry).solve(chain)
     assert solved.rounds <= 25
     assert agreement(solved.x_0, chain.run()) > 50
+
+
+@pytest.mark.parametrize("eta", [0, 0.85])
+def test_no_early_stop_on_two_pixels_with_several_modes(eta):
+    toy, A = toy_prior(), Downsample(2, "average")
+    problem = Problem.of(torch.zeros(1, 1, 1, 1).double(), A, shape=toy.shape)
+    for seed in range(25):
+        chain = DDNM(eta, 25).chain(toy, problem, seed)
+        assert agreement(Parallel().solve(chain).x_0, chain.run()) > 50
 
 
 def test_network_that_returns_nan_is_not_called_converged(mixture, monkeypatch):

@@ -24,7 +24,8 @@ from irkit.result import Result
 from irkit.value_range import images_like
 
 LOSSES = ("l2", "swd", "lpips")
-RATES = {"preconditioned": 0.015, "implicit": 0.015, "phantom": 0.02}
+RATES = {"preconditioned": 0.015, "implicit": 0.05, "phantom": 0.02}
+COLOUR_RATE = 0.015  # Colour follows the lowest frequencies, which the chain amplifies most.
 MATCHING_RATE = 0.7  # The preconditioned solver's under ℓ2, which takes no Adam steps.
 
 
@@ -83,7 +84,7 @@ def invert(
     choice("optimiser", optimiser, RATES)
     whole_number("iterations", iterations, 1)
     matching = loss == "l2" and optimiser == "preconditioned"
-    default = MATCHING_RATE if matching else RATES[optimiser]
+    default = MATCHING_RATE if matching else COLOUR_RATE if loss == "swd" else RATES[optimiser]
     rate = default if rate is None else number("rate", rate, 0, 100, above=True)
     method = DDNM(eta, steps)
     posed = pose(y, A, None, shape, device, keep_grey=False)
