@@ -6,17 +6,16 @@ from pathlib import Path
 
 import irkit
 from benchmarks.common import central_squares, kodak_parser, write_table
-from irkit.inversion import losses
 from irkit.operators import Downsample, Grayscale, Operator
 
-RATES = (0.01, 0.02, 0.04)
+RATES = (0.02, 0.04, 0.08, 0.16)
 
 
 def rows(folder: Path) -> Iterator[dict[str, object]]:
     photos = central_squares(folder, size=64)[::12]
-    cases: list[tuple[str, str | losses.Loss, Operator, int]] = [
+    cases: list[tuple[str, str, Operator, int]] = [
         ("ℓ2, 4× SR", "l2", Downsample(4), 2),
-        ("LPIPS, colorization", losses.LPIPS(), Grayscale(), 1),
+        ("LPIPS, colorization", "lpips", Grayscale(), 1),
     ]
     for name, loss, A, count in cases:
         y = A(photos[:count])

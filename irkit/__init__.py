@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from irkit.ddim import DDIM, DDPM
     from irkit.ddnm import DDNM
     from irkit.deqir import DeqIR
+    from irkit.equivariant import Equivariance
+    from irkit.evaluation import evaluate
+    from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
     from irkit.images import load_image, save_image
     from irkit.inversion import invert
     from irkit.measurement import Measurement, degrade
@@ -20,14 +23,22 @@ if TYPE_CHECKING:
     from irkit.samples import sample_photo
 
 __all__ = [
+    "CDDB",
     "DDIM",
     "DDNM",
+    "DDPG",
     "DDPM",
+    "DDRM",
+    "DPS",
     "DeqIR",
+    "DiffPIR",
+    "Equivariance",
     "Measurement",
     "Parallel",
+    "PiGDM",
     "Result",
     "degrade",
+    "evaluate",
     "invert",
     "load_image",
     "load_prior",
@@ -41,6 +52,9 @@ _HOMES = {
     "ddim": ("DDIM", "DDPM"),
     "ddnm": ("DDNM",),
     "deqir": ("DeqIR",),
+    "equivariant": ("Equivariance",),
+    "evaluation": ("evaluate",),
+    "guidance": ("CDDB", "DDPG", "DDRM", "DPS", "DiffPIR", "PiGDM"),
     "inversion": ("invert",),
     "parallel": ("Parallel",),
     "images": ("load_image", "save_image"),

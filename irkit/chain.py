@@ -1,6 +1,6 @@
 """A sampler is a chain of steps, which can be taken in order or all at once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -14,18 +14,30 @@ from irkit.step import Step
 
 @dataclass
 class Chain:
-    """A step, the levels that it is taken at, and its noise. All images are on [-1, 1]."""
+    """A step, the levels that it is taken at, and its noise. All images are on [-1, 1].
+
+    Attributes:
+        start: Makes the first state from the first level and pure noise.
+        calls: Images through the network in one step.
+    """
 
     step: Step
     levels: Level
     noise: Noise
+    start: Callable[[Level, Tensor], Tensor] | None = None
+    calls: int = 1
 
     def __post_init__(self) -> None:
         self.levels = self.levels.to(self.noise.space.device, self.noise.space.dtype)
 
+    def first_state(self) -> Tensor:
+        """``x_T``: pure noise, unless the method has a better start."""
+        z = self.noise(START)
+        return z if self.start is None else self.start(self.levels[0], z)
+
     def states(self, x_T: Tensor | None = None) -> Iterator[Tensor]:
-        """Yield every state, from ``x_T`` (by default pure noise) to the clean image."""
-        x_t = self.noise(START) if x_T is None else x_T
+        """Yield every state, from ``x_T`` (by default the chain's own) to the clean image."""
+        x_t = self.first_state() if x_T is None else x_T
         yield x_t
         for k, level in enumerate(self.levels):
             x_t = self.step(x_t, level, self.noise(k))

@@ -14,6 +14,12 @@ from irkit.schedule import Level, Schedule
 from irkit.step import Rule, Step
 
 
+def ddim_levels(level: Level, eta: float) -> Level:
+    """Split each step's noise into ``c`` of fresh noise and a kept part that makes up the rest."""
+    c = eta * level.b_next / level.b * (1 - (level.a / level.a_next) ** 2).sqrt()
+    return level.with_fresh(c)
+
+
 @dataclass(frozen=True)
 class DDIM:
     r"""Denoising diffusion implicit models.
@@ -34,9 +40,7 @@ class DDIM:
         number("eta", self.eta, 0, 1)
 
     def levels(self, schedule: Schedule) -> Level:
-        level = schedule.levels(schedule.uniform_grid(self.steps))
-        c = self.eta * level.b_next / level.b * (1 - (level.a / level.a_next) ** 2).sqrt()
-        return replace(level, fresh=c, kept=(level.b_next**2 - c**2).sqrt())
+        return ddim_levels(schedule.levels(schedule.uniform_grid(self.steps)), self.eta)
 
     def chain(
         self,

@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 from torch import Tensor
 
-from irkit.chain import Chain
-from irkit.checks import choice, number, whole_number
+from irkit.checks import choice, whole_number
 from irkit.ddnm_plus import DampedRule, ScalarRule, SpectralRule
-from irkit.noise import Noise, Seed, seeds_for
+from irkit.method import Method
 from irkit.operators.matrix import ClosedForm, Diagonalised, Matrix
 from irkit.priors.base import Prior
 from irkit.problem import Problem
@@ -32,14 +31,14 @@ class Projection(Rule):
 
 
 @dataclass(frozen=True)
-class DDNM:
+class DDNM(Method):
     r"""The denoising diffusion null-space model, and DDNM+ where the measurement is noisy.
 
     .. math:: x' = a' \hat{x}_0 + b' \left(\eta z + \sqrt{1 - \eta^2}\,\epsilon\right)
 
     Attributes:
         eta: The share of fresh noise. At 1 the predicted noise is dropped altogether.
-        steps: Times on the uniform grid. Without time travel, each costs one network call.
+        steps: Times on the grid. Without time travel, each costs one network call.
         travel: Time travel goes back up this many steps ...
         repeats: ... until each stretch has been walked this many times. 1 turns it off.
         rule: How noise in y is handled. ``"svd"`` and ``"scalar"`` are the two published forms
@@ -50,21 +49,22 @@ class DDNM:
         Wang, Yu and Zhang (2023), arXiv:2212.00490.
     """
 
-    eta: float = 0.85
-    steps: int = 100
     travel: int = 1
     repeats: int = 1
     rule: str = "auto"
 
     def __post_init__(self) -> None:
-        number("eta", self.eta, 0, 1)
-        whole_number("steps", self.steps, 1)
+        super().__post_init__()
         whole_number("travel", self.travel, 1)
         whole_number("repeats", self.repeats, 1)
         choice("rule", self.rule, ("auto", "svd", "scalar"))
 
+    @property
+    def projects(self) -> bool:
+        return True
+
     def levels(self, schedule: Schedule) -> Level:
-        level = schedule.levels(*self._path(schedule.uniform_grid(self.steps)))
+        level = schedule.levels(*self._path(schedule.grid(self.grid, self.steps)))
         # A jump back up only adds independent noise, so it joins the fresh noise of its step.
         jump = (level.b_next / level.a_next) ** 2 - level.sigma_low**2
         return replace(
@@ -73,11 +73,8 @@ class DDNM:
             fresh=level.a_next * ((self.eta * level.sigma_low) ** 2 + jump).sqrt(),
         )
 
-    def chain(self, prior: Prior, problem: Problem, seed: Seed = 0) -> Chain:
-        """The chain that restores ``problem`` from pure noise."""
-        prior.check(problem.space.shape)
-        noise = Noise(seeds_for(seed, len(problem.y)), problem.space)
-        return Chain(Step(prior, self._rule(problem)), self.levels(prior.schedule), noise)
+    def step(self, prior: Prior, problem: Problem) -> Step:
+        return Step(prior, self._rule(problem))
 
     def _rule(self, problem: Problem) -> Rule:
         A, noisy = problem.A, bool(problem.sigma_y.any())

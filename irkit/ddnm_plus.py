@@ -9,13 +9,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from irkit.operators.cg import least_squares
-from irkit.operators.matrix import ClosedForm, Diagonalised
+from irkit.operators.matrix import Diagonalised
 from irkit.problem import Problem
 from irkit.schedule import Level
 from irkit.step import Rule
-
-ITERATIONS = 10  # Of conjugate gradients in a step. Later steps go on from where these end.
 
 
 class SpectralRule(Rule):
@@ -63,10 +60,7 @@ class ScalarRule(Rule):
 
     def guide(self, x0: Tensor, level: Level) -> Tensor:
         y, A = self.problem.y, self.problem.A
-        if isinstance(A, ClosedForm):
-            return x0 + self.strength(level) * A.pinv(y - A(x0))
-        full = least_squares(A, A.adjoint, y - A(x0), iterations=ITERATIONS, watch=False)
-        return x0 + self.strength(level) * full
+        return x0 + self.strength(level) * A.solve(y - A(x0))
 
     def renoise(self, eps: Tensor, z: Tensor, level: Level) -> Tensor:
         brought = self.strength(level) * self.problem.sigma_y
@@ -94,6 +88,4 @@ class DampedRule(Rule):
     def guide(self, x0: Tensor, level: Level) -> Tensor:
         y, A, sigma_y = self.problem.y, self.problem.A, self.problem.sigma_y
         rho = (2 * sigma_y / level.sigma_low.clamp(min=1e-4)) ** 2
-        return x0 + least_squares(
-            A, A.adjoint, y - A(x0), iterations=ITERATIONS, damping=rho, watch=False
-        )
+        return x0 + A.solve(y - A(x0), rho)

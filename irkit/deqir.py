@@ -1,5 +1,6 @@
 """DeqIR as published: the unrolled form, solved by Anderson acceleration (its Algorithm 1)."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -10,13 +11,13 @@ from irkit.anderson import Anderson
 from irkit.chain import Chain
 from irkit.checks import number, whole_number
 from irkit.ddnm import DDNM
-from irkit.noise import START, Seed
+from irkit.noise import Seed
 from irkit.priors.base import Prior
 from irkit.problem import Problem
 from irkit.progress import progress_bar
 from irkit.schedule import Level
 from irkit.solvers import Solved, Solver
-from irkit.step import Rule, Step
+from irkit.step import Rule
 from irkit.unrolled import Unrolled
 from irkit.value_range import images_like
 
@@ -69,16 +70,22 @@ class DeqIR(DDNM, Solver):
             given = given((problem.y + problem.A(problem.space.ones())) / 2)
         g = 2 * images_like("The estimate", given, problem.space, len(problem.y)) - 1
         index = int((chain.levels.t - self.inject_at).abs().argmin())
-        return replace(chain, step=Step(prior, Injected(chain.step.rule, g, index, self.weight)))
+        rule = Injected(chain.step.rule, g, index, self.weight)
+        return replace(chain, step=replace(chain.step, rule=rule))
 
-    @torch.no_grad()
-    def solve(self, chain: Chain, *, progress: bool = False) -> Solved:
-        F = Unrolled(chain, chain.noise(START))
-        if (values := F.start().numel()) > MAX_VALUES:
+    def check(self, chain: Chain) -> None:
+        super().check(chain)
+        values = len(chain.levels) * len(chain.noise.keys) * math.prod(chain.noise.space.shape)
+        if values > MAX_VALUES:
             raise ValueError(
                 f"DeqIR would hold {values / 1e6:.0f} million values in its states, past the limit "
                 f"of {MAX_VALUES / 1e6:.0f}. Use solver='parallel', which has a window."
             )
+
+    @torch.no_grad()
+    def solve(self, chain: Chain, *, progress: bool = False) -> Solved:
+        self.check(chain)
+        F = Unrolled(chain, chain.first_state())
         with progress_bar("Solving", self.rounds, shown=progress) as bar:
 
             def counted(X: Tensor) -> Tensor:

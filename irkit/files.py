@@ -1,5 +1,6 @@
 """Writing files whole or not at all."""
 
+import hashlib
 import os
 import shutil
 import uuid
@@ -19,6 +20,11 @@ def check_writable(path: PathLike) -> Path:
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"Cannot write {path}: {folder} is no writable folder. Choose another.")
     return path
+
+
+def sha256(path: PathLike) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_whole(path: PathLike, data: bytes) -> None:

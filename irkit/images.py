@@ -140,14 +140,16 @@ def check_image_output(path: PathLike) -> Path:
     return check_writable(path)
 
 
-def find_images(folder: PathLike, also: tuple[str, ...] = ()) -> list[Path]:
-    """List the images, and files ending in ``also``, that lie unhidden directly in ``folder``."""
+def find_images(folder: PathLike, also: tuple[str, ...] = (), *, below: bool = False) -> list[Path]:
+    """List the unhidden images, and files ending in ``also``, in ``folder`` or ``below`` it."""
     if not Path(folder).is_dir():
         raise FileNotFoundError(f"There is no folder at {folder}. Check the path.")
     paths = sorted(
         path
-        for path in Path(folder).iterdir()
-        if path.is_file() and path.suffix.lower() in (*SAVE_OPTIONS, *also) and path.name[0] != "."
+        for path in Path(folder).glob("**/*" if below else "*")
+        if path.suffix.lower() in (*SAVE_OPTIONS, *also)
+        and path.is_file()
+        and not any(part[0] == "." for part in path.relative_to(folder).parts)
     )
     if not paths:
         raise ValueError(

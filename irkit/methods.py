@@ -1,6 +1,9 @@
 """Restoration methods and solvers by name, and the default method."""
 
-from dataclasses import dataclass, replace
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,6 +12,8 @@ from irkit.chain import Chain
 from irkit.checks import choice
 from irkit.ddnm import DDNM
 from irkit.deqir import DeqIR
+from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
+from irkit.method import Method
 from irkit.noise import Seed
 from irkit.parallel import Parallel
 from irkit.priors import Prior
@@ -17,7 +22,17 @@ from irkit.schedule import Level
 from irkit.solvers import Sequential, Solver
 from irkit.step import Rule, Step
 
-METHODS = {"ddnm": DDNM(), "deqir": DeqIR()}
+METHODS: dict[str, Method] = {
+    "ddnm": DDNM(),
+    "ddrm": DDRM(),
+    "dps": DPS(),
+    "pigdm": PiGDM(),
+    "cddb": CDDB(),
+    "ddpg": DDPG(),
+    "diffpir": DiffPIR(),
+    "deqir": DeqIR(),
+}
+EQUS = {"equs": {"equivariance": "flip"}, "equs+": {"equivariance": "flip", "grid": "tas"}}
 SOLVERS = {"sequential": Sequential(), "parallel": Parallel()}
 
 
@@ -58,18 +73,55 @@ class Denoise(DDNM):
 
 
 def find_method(
-    method: str | DDNM | None, steps: int | None = None, *, denoising: bool = False
-) -> DDNM:
-    """The settings that ``method`` stands for, with ``steps`` in place of its own."""
+    method: str | Method | None,
+    *,
+    denoising: bool = False,
+    published: Mapping[str, Mapping[str, Any]] | None = None,
+    **changes: Any,
+) -> Method:
+    """The settings that ``method`` stands for, with the ``changes`` that are not ``None``.
+
+    A name may add EquS and settings, as in ``"ddrm-equs+"`` or ``"dps:steps=100,zeta=0.5"``.
+    ``published`` holds a task's own settings for each method.
+    """
+    changes = {name: value for name, value in changes.items() if value is not None}
     if method is None:
-        method = Denoise() if denoising and steps is None else Default()
-    elif not isinstance(method, DDNM):
-        method = METHODS[choice("method", method, METHODS)]
-    return method if steps is None else replace(method, steps=steps)
+        method = Denoise() if denoising and not changes else Default()
+    elif not isinstance(method, Method):
+        name, _, written = str(method).partition(":")
+        name = f"ddnm-{name}" if name in EQUS else name
+        name, dash, variant = name.partition("-")
+        if name not in METHODS or (dash and variant not in EQUS):
+            choice("method", method, [*METHODS, *EQUS])
+        method = METHODS[name]
+        changes = {
+            **(published or {}).get(name, {}),
+            **EQUS.get(variant, {}),
+            **_read_settings(written),
+            **changes,
+        }
+    for setting in changes:
+        choice(f"A setting of {type(method).__name__}", setting, _settings(method))
+    return replace(method, **changes)
 
 
-def find_solver(solver: str | Solver | None, method: DDNM) -> Solver:
+def find_solver(solver: str | Solver | None, method: Method) -> Solver:
     """The solver that ``solver`` stands for; by default the method's own."""
     if solver is None:
         return method if isinstance(method, Solver) else SOLVERS["sequential"]
     return solver if isinstance(solver, Solver) else SOLVERS[choice("solver", solver, SOLVERS)]
+
+
+def _settings(method: Method) -> list[str]:
+    return [field.name for field in fields(method) if field.init]
+
+
+def _read_settings(text: str) -> dict[str, Any]:
+    """From ``"steps=100,grid=tas"`` to a dictionary. What is no JSON value is a name."""
+    settings = {}
+    for name, _, value in (part.partition("=") for part in text.split(",") if part):
+        try:
+            settings[name.strip()] = json.loads(value.lower())
+        except json.JSONDecodeError:
+            settings[name.strip()] = value.strip()
+    return settings

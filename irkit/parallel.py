@@ -11,7 +11,6 @@ from torch import Tensor
 from irkit.anderson import TriangularAnderson
 from irkit.chain import Chain
 from irkit.checks import choice, number, whole_number
-from irkit.noise import START
 from irkit.progress import progress_bar
 from irkit.schedule import Level
 from irkit.solvers import Solved, Solver
@@ -83,7 +82,8 @@ class Parallel(Solver):
 
     def rounds(self, chain: Chain, x_T: Tensor | None = None) -> Iterator[Round]:
         """Yield the guesses after each round, until the result is known."""
-        settled = chain.noise(START) if x_T is None else x_T
+        self.check(chain)
+        settled = chain.first_state() if x_T is None else x_T
         T, first = len(chain.levels), 0
         window = self.window or max(1, WINDOW_VALUES // settled.numel())
         model = self._model(chain)

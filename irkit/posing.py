@@ -10,11 +10,10 @@ from torch import Tensor
 from irkit.files import PathLike
 from irkit.hardware import choose_device
 from irkit.noise_level import NoiseLevel, choose_noise, noise_levels
-from irkit.operators import Function, Operator, check_operator
+from irkit.operators import Function, Nonlinear, Operator, check_operator
 from irkit.operators.base import check_floats
-from irkit.operators.cg import least_squares
 from irkit.operators.function import as_operator
-from irkit.operators.matrix import PINV_ITERATIONS, ClosedForm, Space
+from irkit.operators.matrix import Space
 from irkit.operators.probing import measured
 from irkit.priors import Prior, load_prior
 from irkit.priors.grey import OnGrey
@@ -49,23 +48,19 @@ class Posed:
         )
         return OnGrey(ready) if space.shape[0] == 1 and ready.channels == 3 else ready
 
-    def finish(self, x_0: Tensor) -> tuple[Tensor, bool]:
+    def finish(self, x_0: Tensor, *, project: bool = True) -> tuple[Tensor, bool]:
         """The user's image for a chain's last state, and whether it meets the measurement.
 
-        Noise-free images are projected once more, in full and on [0, 1]. This ends what the steps'
-        few conjugate-gradient iterations began, and undoes the rounding of the change of range, so
-        that known pixels come back bit for bit.
+        With ``project``, noise-free images are projected once more, in full and on [0, 1]. This
+        ends what the steps' few conjugate-gradient iterations began, and undoes the rounding of the
+        change of range, so that known pixels come back bit for bit.
         """
         x, y, A = (x_0 + 1) / 2, self.problem.y, self.problem.A
         exact = (self.problem.sigma_y == 0).view(-1, *[1] * (y.ndim - 1))
-        miss = exact * (y - A(x))
-        if isinstance(A, ClosedForm):
-            x = x + A.pinv(miss)
-        else:
-            x = x + least_squares(
-                A, A.adjoint, miss, iterations=PINV_ITERATIONS, enough=TOLERANCE / 2
-            )
-        met = (exact * (y - A(x))).abs().max() <= TOLERANCE * y.abs().max().clamp(min=1)
+        met = x.isfinite().all()
+        if project and exact.any():
+            x = x + A.pinv(exact * (y - A(x)), TOLERANCE / 2)
+            met = (exact * (y - A(x))).abs().max() <= TOLERANCE * y.abs().max().clamp(min=1)
         image = x.expand(-1, *self.shape[-3:]).reshape(self.shape)
         return image.to(self.home).contiguous(), bool(met)
 
@@ -109,9 +104,11 @@ def pose(
     if keep_grey and A.picture and y.shape[1] == 3 and (y == y[:, :1]).all():
         y, space = y[:, :1], space._replace(shape=(1, *space.shape[1:]))
 
-    if levels is None:
-        levels = choose_noise(y, A, space)
-    check_range(y, A.matrix(space), space, levels, picture=A.picture)
+    if A.matrix(space).linear:
+        levels = choose_noise(y, A, space) if levels is None else levels
+        check_range(y, A.matrix(space), space, levels, picture=A.picture)
+    elif levels is None:
+        levels = noise_levels(0, len(y))
     used = levels.tolist() if batched else levels.item()
     return Posed(Problem.of(y, A, levels, space.shape), used, final, home)
 
@@ -125,8 +122,8 @@ def _check_size(space: Space) -> None:
 
 
 def _functions(A: Operator, space: Space) -> Iterator[tuple[Function, Space]]:
-    """The parts of ``A`` that the user wrote, each with the images that reach it."""
+    """The parts of ``A`` that the user wrote as linear, each with the images that reach it."""
     for part in A.parts():
-        if isinstance(part, Function):
+        if isinstance(part, Function) and not isinstance(part, Nonlinear):
             yield part, space
         space = space._replace(shape=part.measurement_shape(space))

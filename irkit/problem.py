@@ -36,4 +36,8 @@ class Problem:
 
     def from_unit_range(self) -> "Problem":
         """The same problem for the image ``2x - 1``: what was on [0, 1] goes to [-1, 1]."""
-        return replace(self, y=2 * self.y - self.A(self.space.ones()), sigma_y=2 * self.sigma_y)
+        A, sigma_y = self.A, 2 * self.sigma_y
+        if A.linear:
+            return replace(self, y=2 * self.y - A(self.space.ones()), sigma_y=sigma_y)
+        shifted = Matrix(lambda x: 2 * A((x + 1) / 2), A.adjoint, linear=False)
+        return replace(self, y=2 * self.y, A=shifted, sigma_y=sigma_y)

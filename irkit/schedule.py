@@ -1,7 +1,9 @@
 """How much noise there is at each time, and which times a sampler visits."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -9,6 +11,7 @@ from torch import Tensor
 from irkit.checks import whole_number
 
 CLEAN = -1  # The time of the clean image.
+GRIDS = ("uniform", "tas", "root")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,10 @@ class Level:
         """The same rows, shaped to meet states ``(N, B, C, H, W)``."""
         return Level(*(column[..., None] for column in self._columns()))
 
+    def with_fresh(self, c: Tensor) -> "Level":
+        """The same steps, with ``c`` of fresh noise and the rest of ``b_next`` kept."""
+        return replace(self, fresh=c, kept=(self.b_next**2 - c**2).clamp(min=0).sqrt())
+
     def _columns(self) -> list[Tensor]:
         return [getattr(self, field.name) for field in fields(self)]
 
@@ -87,6 +94,31 @@ class Schedule:
         """``steps`` evenly spaced times that fall to 0."""
         steps = whole_number("steps", steps, 1, len(self))
         return [len(self) * k // steps for k in reversed(range(steps))]
+
+    def tas_grid(self, steps: int) -> list[int]:
+        r"""EquS's timestep-aware schedule, :math:`t_j = \lfloor 999\,(1 - j / (T - 1))^2 \rfloor`.
+
+        It spends half of its steps in the quietest quarter of the times, and may repeat a time.
+        """
+        last = whole_number("steps", steps, 1, len(self)) - 1
+        if last == 0:
+            return [len(self) - 1]
+        return [(len(self) - 1) * k**2 // last**2 for k in range(last, -1, -1)]
+
+    def root_grid(self, steps: int) -> list[int]:
+        r"""DiffPIR's grid, :math:`t_j = 999 - \lfloor 1000 \sqrt{j / (T - 1)} \rfloor`."""
+        last = max(1, whole_number("steps", steps, 1, len(self)) - 1)
+        falls = (math.isqrt(len(self) ** 2 * j // last) for j in range(steps))
+        return [max(0, len(self) - 1 - fall) for fall in falls]
+
+    def grid(self, grid: str | Sequence[int], steps: int) -> list[int]:
+        """The times of a named grid, or the given ones once they are checked."""
+        if isinstance(grid, str):
+            return list(getattr(self, f"{grid}_grid")(steps))
+        times = [whole_number("A time of the grid", t, 0, len(self) - 1) for t in grid]
+        if not times or any(t < following for t, following in pairwise(times)):
+            raise ValueError(f"The grid is {times}. Give times that fall, as in [900, 500, 0].")
+        return times
 
     def levels(self, times: Sequence[int], lows: Sequence[int] | None = None) -> Level:
         """The deterministic chain that visits ``times`` and then the clean image.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from irkit.chain import Chain
+from irkit.unrolled import check_affine
 
 
 class Solved(NamedTuple):
@@ -25,6 +26,15 @@ class Solver(ABC):
     """
 
     iterative = True
+
+    def precision(self, asked: str) -> str:
+        """What the network runs in, if the user ``asked`` for this."""
+        return "float32" if asked == "auto" and self.iterative else asked
+
+    def check(self, chain: Chain) -> None:
+        """Refuse a chain that this solver cannot solve."""
+        if self.iterative:
+            check_affine(chain)
 
     @abstractmethod
     def solve(self, chain: Chain, *, progress: bool = False) -> Solved: ...

@@ -20,7 +20,7 @@ from torch import Tensor
 from irkit.chain import Chain
 from irkit.ddnm import Projection
 from irkit.schedule import Level
-from irkit.step import Rule
+from irkit.step import Rule, Step
 
 
 def offset(rule: Rule, eps: Tensor, z: Tensor, level: Level) -> Tensor:
@@ -63,6 +63,15 @@ def proposition_2(
         yield level.a_next * total
 
 
+def check_affine(chain: Chain) -> None:
+    """Refuse a chain whose step needs more of the network than its output."""
+    if type(chain.step) is not Step:
+        raise ValueError(
+            "This method differentiates the network in each step, so its steps cannot share one "
+            "network batch. Use solver='sequential'."
+        )
+
+
 @dataclass(frozen=True)
 class Unrolled:
     """The map :math:`F` of a chain that starts at ``x_T``. One call is one round.
@@ -73,6 +82,9 @@ class Unrolled:
 
     chain: Chain
     x_T: Tensor
+
+    def __post_init__(self) -> None:
+        check_affine(self.chain)
 
     def __call__(self, X: Tensor) -> Tensor:
         rule, levels = self.chain.step.rule, self.chain.levels

@@ -48,7 +48,7 @@ def warn_if_shifted(image: Tensor) -> None:
         warnings.warn(
             "Much of the result lies far below 0. Was y measured from an image in [-1, 1]? "
             "irkit expects [0, 1]: measure (x + 1) / 2.",
-            stacklevel=5,
+            stacklevel=6,
         )
 
 

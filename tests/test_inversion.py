@@ -122,12 +122,13 @@ def test_swd_sees_colour_but_hardly_position(photo):
 
 
 @pytest.mark.download
-def test_lpips_has_the_trained_vgg_and_can_be_optimised(photo):
-    x, lpips = 2 * photo[None] - 1, losses.LPIPS()
-    assert lpips.network.net.slice1[0].bias.abs().mean() > 0.1  # Untrained, it is zero.
-    assert lpips(x, x) == 0 < lpips(x.roll(1, -1), x) < lpips(x.flip(-2), x)
-    result = irkit.invert(Grayscale()(photo), Grayscale(), photo.flip(0), loss=lpips, iterations=6)
-    assert result.losses[-1] < 0.9 * result.losses[0]
+def test_lpips_inversion_reaches_a_reachable_guide_and_moves_toward_any(photo):
+    y, A = Grayscale()(photo[:, :32, :32]), Grayscale()
+    guide = irkit.restore(y, A, method=irkit.DDNM(0, 10), seed=1, precision="float32").image
+    losses = irkit.invert(y, A, guide, loss="lpips").losses
+    assert min(losses) < 0.03 * losses[0]
+    losses = irkit.invert(y, A, irkit.sample_photo("coffee"), loss="lpips").losses
+    assert min(losses) < 0.97 * losses[0]
 
 
 @pytest.mark.parametrize(

@@ -26,3 +26,18 @@ def test_each_step_falls_and_lands_on_the_next(steps):
 def test_bad_step_count_is_refused(steps):
     with pytest.raises(ValueError, match="from 1 to 1000"):
         SCHEDULE.uniform_grid(steps)
+
+
+def test_timestep_aware_grid_is_the_published_one():
+    times = Schedule.linear().tas_grid(100)
+    assert (times[0], len(set(times)), times[-8:]) == (999, 97, [4, 3, 2, 1, 0, 0, 0, 0])
+
+
+def test_root_grid_is_diffpirs():
+    assert Schedule.linear().root_grid(5) == [999, 499, 292, 133, 0]
+
+
+@pytest.mark.parametrize("times", [[], [5, 9], [1000, 0], [5.5]])
+def test_grid_of_wrong_times_is_refused(times):
+    with pytest.raises(ValueError, match="grid"):
+        Schedule.linear().grid(times, 10)

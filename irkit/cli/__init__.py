@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from irkit import __version__
-from irkit.cli import degrade, invert, restore, train
+from irkit.cli import degrade, evaluate, invert, restore, train
 
 COMMANDS = {
     "restore": (restore, "Restore damaged photos."),
     "degrade": (degrade, "Damage clean photos, to make test inputs."),
     "invert": (invert, "Restore, and steer the result toward a guide image."),
+    "evaluate": (evaluate, "Score methods on a folder of photos, as the papers do."),
     "train": (train, "Train a prior on a folder of photos. Run it again to resume."),
 }
 

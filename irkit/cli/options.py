@@ -30,7 +30,21 @@ def add_prior(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--prior",
         default="tiny",
-        help="tiny (default), a file from irkit train, or a diffusers model's folder or id",
+        help="tiny (default), adm-imagenet, celeba-hq, a file from irkit train, or a diffusers "
+        "model's folder or id",
+    )
+
+
+def add_solver(parser: ArgumentParser) -> None:
+    parser.add_argument("--solver", help="sequential or parallel (default: the method's own)")
+
+
+def add_precision(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        choices=("auto", "float32", "bfloat16"),
+        default="auto",
+        help="of the network (default: bfloat16 where the hardware and the solver allow)",
     )
 
 

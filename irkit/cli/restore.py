@@ -8,18 +8,17 @@ from irkit.cli import options, tasks
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_files(parser, "damaged images, measurement files, or folders of them")
     tasks.add_task(parser, sensing=False)
-    parser.add_argument("--method", help="ddnm or deqir (default: the best one measured)")
+    parser.add_argument(
+        "--method",
+        help="ddnm, ddrm, dps, pigdm, cddb, ddpg, diffpir, deqir, equs or equs+, with any "
+        "settings as in ddnm:eta=1,equivariance=flip (default: the best one measured)",
+    )
     parser.add_argument("--steps", type=int, metavar="N", help="(default: the method's own)")
-    parser.add_argument("--solver", help="sequential or parallel (default: the method's own)")
+    options.add_solver(parser)
     options.add_noise(parser, "estimated for denoise and deblur, else 0")
     options.add_seed(parser)
     options.add_prior(parser)
-    parser.add_argument(
-        "--precision",
-        choices=("auto", "float32", "bfloat16"),
-        default="auto",
-        help="of the network (default: bfloat16 where the hardware and the solver allow)",
-    )
+    options.add_precision(parser)
     options.add_device(parser)
     options.add_quiet(parser)
 
@@ -34,7 +33,9 @@ def run(args: Namespace) -> None:
     from irkit.restoration import restore
     from irkit.result import Result
 
-    find_solver(args.solver, find_method(args.method, args.steps))  # Refuses unknown names now.
+    find_solver(
+        args.solver, find_method(args.method, steps=args.steps)
+    )  # Refuses unknown names now.
 
     def work(job: Job, prior: Prior) -> Result:
         names = ("method", "steps", "solver", "seed", "device", "precision")

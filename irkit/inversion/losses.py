@@ -1,17 +1,14 @@
 """Losses between a batch of results and a guide, both on [-1, 1]. Each gives one value an image."""
 
-import warnings
 from collections.abc import Callable
 
-import safetensors.torch
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.checks import needing
+from irkit.metrics.perceptual import perceptual_distance
 
 Loss = Callable[[Tensor, Tensor], Tensor]
-VGG = "timm/vgg16.tv_in1k"  # torchvision's VGG-16 weights, as safetensors.
 
 
 def l2(x: Tensor, guide: Tensor) -> Tensor:
@@ -47,25 +44,6 @@ def _colours(image: Tensor, side: int) -> Tensor:
     return pixels - grey + grey.argsort(2).argsort(2) / grey.shape[2]
 
 
-class LPIPS:
-    """LPIPS with VGG-16 (Zhang et al. 2018). It needs the ``metrics`` extra, and fetches VGG."""
-
-    def __init__(self) -> None:
-        with needing("metrics", "LPIPS"):
-            import lpips
-            from huggingface_hub import hf_hub_download
-        with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # Of its old way to call torchvision.
-            self.network = lpips.LPIPS(net="vgg", pnet_rand=True, verbose=False)
-        # The trunk's slices keep the layer numbers of torchvision's `features`.
-        vgg = safetensors.torch.load_file(hf_hub_download(VGG, "model.safetensors"))
-        trunk = self.network.net
-        trunk.load_state_dict(
-            {k: vgg["features." + k.split(".", 1)[1]] for k in trunk.state_dict()}
-        )
-        self.network.requires_grad_(False)
-
-    def __call__(self, x: Tensor, guide: Tensor) -> Tensor:
-        if min(x.shape[-2:]) < 16:
-            raise ValueError(f"LPIPS needs at least 16×16 pixels, but got {tuple(x.shape[-2:])}.")
-        return self.network.to(x)(x.expand(-1, 3, -1, -1), guide.expand(-1, 3, -1, -1)).flatten()
+def lpips(x: Tensor, guide: Tensor) -> Tensor:
+    """LPIPS with VGG-16. It needs the ``metrics`` extra, and fetches VGG once."""
+    return perceptual_distance(x, guide)

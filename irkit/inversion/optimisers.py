@@ -13,6 +13,8 @@ from irkit.noise import START
 Gradient = Callable[[Chain, Sequence[Tensor], Tensor], Tensor]
 Objective = Callable[[Tensor], Tensor]  # From a batch of results to a loss for each.
 Trials = Iterator[tuple[Tensor, Tensor, Tensor]]  # x_T, its result x_0, and the losses.
+MATCHING_RATE = 0.7
+PATIENCE = 5  # Anderson's losses do not fall at every iteration.
 
 
 def descend(chain: Chain, objective: Objective, gradient: Gradient, rate: float) -> Trials:
@@ -27,13 +29,15 @@ def descend(chain: Chain, objective: Objective, gradient: Gradient, rate: float)
         adam.step()
 
 
-def descend_preconditioned(chain: Chain, objective: Objective, rate: float) -> Trials:
+def descend_preconditioned(
+    chain: Chain, objective: Objective, rate: float, start: Tensor | None = None
+) -> Trials:
     """Descend on the change ``w`` that is wanted of the result, with no backward pass in the chain.
 
     The preconditioner makes the result move by about ``w``, so the loss's gradient with respect to
     the result serves as that with respect to ``w``. ``rate`` is the first step's root mean square.
     """
-    start, to_noise = chain.noise(START), Preconditioner(chain)
+    start, to_noise = chain.noise(START) if start is None else start, Preconditioner(chain)
     w = momentum = torch.zeros_like(start)
     while True:
         x_T = start + to_noise(w)
@@ -61,6 +65,23 @@ def match(chain: Chain, objective: Objective, guide: Tensor, rate: float) -> Tri
 
     for _ in Anderson(memory=10, separate=1).iterates(ask_for_more, torch.zeros_like(start)):
         yield tried[0], tried[1], objective(tried[1])
+
+
+def match_then_descend(chain: Chain, objective: Objective, guide: Tensor, rate: float) -> Trials:
+    """For a loss that compares the same places of two images, and so is least at the guide.
+
+    Root finding gets near that in a few solves. Descent takes over from the best of them once
+    matching pixels has stopped lowering the loss itself.
+    """
+    best, lowest, idle = None, float("inf"), 0
+    for x_T, x_0, loss in match(chain, objective, guide, MATCHING_RATE):
+        yield x_T, x_0, loss
+        idle = 0 if loss.sum() < 0.97 * lowest else idle + 1
+        if loss.sum() < lowest:
+            best, lowest = x_T, float(loss.sum())
+        if idle == PATIENCE:
+            break
+    yield from descend_preconditioned(chain, objective, rate, best)
 
 
 def _with_gradient(objective: Objective, x_0: Tensor) -> tuple[Tensor, Tensor]:

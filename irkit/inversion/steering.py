@@ -26,7 +26,6 @@ from irkit.value_range import images_like
 LOSSES = ("l2", "swd", "lpips")
 RATES = {"preconditioned": 0.015, "implicit": 0.05, "phantom": 0.02}
 COLOUR_RATE = 0.015  # Colour follows the lowest frequencies, which the chain amplifies most.
-MATCHING_RATE = 0.7  # The preconditioned solver's under ℓ2, which takes no Adam steps.
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +83,8 @@ def invert(
     choice("optimiser", optimiser, RATES)
     whole_number("iterations", iterations, 1)
     matching = loss == "l2" and optimiser == "preconditioned"
-    default = MATCHING_RATE if matching else COLOUR_RATE if loss == "swd" else RATES[optimiser]
+    default = COLOUR_RATE if loss == "swd" else RATES[optimiser]
+    default = optimisers.MATCHING_RATE if matching else default
     rate = default if rate is None else number("rate", rate, 0, 100, above=True)
     method = DDNM(eta, steps)
     posed = pose(y, A, None, shape, device, keep_grey=False)
@@ -104,6 +104,8 @@ def invert(
     objective = partial(_against, distance, g)
     if matching:
         trials = optimisers.match(chain, objective, g, rate)
+    elif optimiser == "preconditioned" and loss == "lpips":
+        trials = optimisers.match_then_descend(chain, objective, g, rate)
     elif optimiser == "preconditioned":
         trials = optimisers.descend_preconditioned(chain, objective, rate)
     else:
@@ -139,9 +141,7 @@ def _against(distance: losses.Loss, guide: Tensor, x_0: Tensor) -> Tensor:
 
 
 def _find_loss(loss: str | losses.Loss) -> losses.Loss:
-    if callable(loss):
-        return loss
-    return losses.LPIPS() if choice("loss", loss, LOSSES) == "lpips" else getattr(losses, loss)
+    return loss if callable(loss) else getattr(losses, choice("loss", loss, LOSSES))
 
 
 def _resized(guide: Tensor, size: Sequence[int]) -> Tensor:

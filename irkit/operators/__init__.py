@@ -5,7 +5,7 @@ from irkit.operators.base import Composition, Operator
 from irkit.operators.blur import Blur
 from irkit.operators.contract import check_operator
 from irkit.operators.downsample import Downsample
-from irkit.operators.function import Function
+from irkit.operators.function import Function, Nonlinear
 from irkit.operators.pixelwise import Grayscale, Identity, Mask
 from irkit.operators.sensing import BlockCS, WalshHadamard
 
@@ -18,6 +18,7 @@ __all__ = [
     "Grayscale",
     "Identity",
     "Mask",
+    "Nonlinear",
     "Operator",
     "WalshHadamard",
     "check_operator",

@@ -130,7 +130,9 @@ class Composition(Operator):
     def _build(self, space: Space) -> Matrix:
         A = self.first.matrix(space)
         B = self.second.matrix(space._replace(shape=self.first.measurement_shape(space)))
-        BA = Matrix(lambda x: B(A(x)), lambda y: A.adjoint(B.adjoint(y)))
+        BA = Matrix(
+            lambda x: B(A(x)), lambda y: A.adjoint(B.adjoint(y)), linear=A.linear and B.linear
+        )
         if isinstance(A, OrthogonalRows) and isinstance(B, OrthogonalRows) and B.disjoint:
             # B (A Aᵀ) Bᵀ is then diagonal, so applying it to ones reads off that diagonal.
             ones = space._replace(shape=self.measurement_shape(space)).ones()

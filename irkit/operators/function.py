@@ -93,7 +93,24 @@ class Function(Operator):
         return ClosedForm(forward, adjoint, _on_any_batch(self._pinv, measured))
 
     def __repr__(self) -> str:
-        return f"Function({getattr(self._forward, '__name__', type(self._forward).__name__)})"
+        name = getattr(self._forward, "__name__", type(self._forward).__name__)
+        return f"{type(self).__name__}({name})"
+
+
+class Nonlinear(Function):
+    """Any differentiable function of a batch of images in [0, 1], such as a camera's clipping.
+
+    It has no adjoint and no null space, so only DPS can restore with it.
+    """
+
+    def __init__(self, forward: Map, shape: Sequence[int] | None = None) -> None:
+        super().__init__(forward, shape)
+
+    def _build(self, space: Space) -> Matrix:
+        def refuse(y: Tensor) -> Tensor:
+            raise ValueError(f"{self} has no adjoint and no pseudo-inverse. Use method='dps'.")
+
+        return Matrix(_on_any_batch(self._forward, space.shape), refuse, linear=False)
 
 
 def _on_any_batch(function: Map, shape: Shape) -> Map:

@@ -63,6 +63,20 @@ def random(height: int, width: int, missing: float = 0.5, seed: int = 0) -> Tens
     return torch.from_numpy(order >= hidden).view(height, width)
 
 
+def scratches(height: int, width: int, missing: float = 0.25, seed: int = 0) -> Tensor:
+    """Winding cracks that hide the share ``missing`` of the pixels, as on an old print."""
+    rows, columns = _pixels(height, width)
+    rng = np.random.RandomState(whole_number("seed", seed, 0, 2**32 - 1))
+    # A sum of long waves crosses zero along winding lines; dividing by its slope evens them out.
+    field, down, across = torch.zeros(3, height, width, dtype=torch.float64)
+    for u, v, phase in rng.standard_normal((12, 3)) * (0.09, 0.09, 100):
+        angle = u * rows + v * columns + phase
+        field, down, across = field + angle.sin(), down + u * angle.cos(), across + v * angle.cos()
+    distance = field.abs() / torch.hypot(down, across)
+    rank = distance.flatten().argsort().argsort().view(height, width)
+    return rank >= int(number("missing", missing, 0, 1) * height * width)
+
+
 def _pixels(height: int, width: int) -> tuple[Tensor, Tensor]:
     rows = torch.arange(whole_number("height", height, 1))
     return rows[:, None], torch.arange(whole_number("width", width, 1))

@@ -12,6 +12,7 @@ from irkit.operators.cg import Map, least_squares
 
 Shape = tuple[int, ...]
 PINV_ITERATIONS = 10_000
+STEP_ITERATIONS = 10  # In one step of a chain. Later steps go on from where these end.
 
 
 class Space(NamedTuple):
@@ -32,14 +33,25 @@ class Space(NamedTuple):
 class Matrix:
     """First tier: a linear map and its adjoint. The pseudo-inverse takes conjugate gradients."""
 
-    def __init__(self, forward: Map, adjoint: Map) -> None:
-        self.forward, self.adjoint = forward, adjoint
+    def __init__(self, forward: Map, adjoint: Map, *, linear: bool = True) -> None:
+        self.forward, self.adjoint, self.linear = forward, adjoint, linear
 
     def __call__(self, x: Tensor) -> Tensor:
         return self.forward(x)
 
-    def pinv(self, y: Tensor) -> Tensor:
-        return least_squares(self.forward, self.adjoint, y, iterations=PINV_ITERATIONS)
+    def pinv(self, y: Tensor, enough: float = 0.0) -> Tensor:
+        r""":math:`A^\dagger y`. Iterations may stop once they miss by less than ``enough``."""
+        return least_squares(self, self.adjoint, y, iterations=PINV_ITERATIONS, enough=enough)
+
+    def solve(self, y: Tensor, rho: Tensor | None = None) -> Tensor:
+        r""":math:`A^\top (A A^\top + \rho I)^{-1} y`, at a cost that suits one step of a chain.
+
+        Without a formula, that is a few iterations. ``rho`` is ``(..., 1, 1, 1)``.
+        """
+        damping = 0.0 if rho is None else rho
+        return least_squares(
+            self, self.adjoint, y, iterations=STEP_ITERATIONS, damping=damping, watch=False
+        )
 
 
 class ClosedForm(Matrix):
@@ -49,8 +61,11 @@ class ClosedForm(Matrix):
         super().__init__(forward, adjoint)
         self._pinv = pinv
 
-    def pinv(self, y: Tensor) -> Tensor:
+    def pinv(self, y: Tensor, enough: float = 0.0) -> Tensor:
         return self._pinv(y)
+
+    def solve(self, y: Tensor, rho: Tensor | None = None) -> Tensor:
+        return self.pinv(y) if rho is None else super().solve(y, rho)
 
 
 class Diagonalised(ClosedForm):
@@ -67,6 +82,11 @@ class Diagonalised(ClosedForm):
         self.s_inv = torch.where(s > smallest, 1 / s, 0)
         self.Ut, self.V, self.Vt = Ut, V, Vt
         super().__init__(forward, adjoint, lambda y: V(self.s_inv * Ut(y)))
+
+    def solve(self, y: Tensor, rho: Tensor | None = None) -> Tensor:
+        if rho is None:
+            return self.pinv(y)
+        return self.V(self.s_inv / (1 + rho * self.s_inv**2) * self.Ut(y))
 
 
 class OrthogonalRows(Diagonalised):

@@ -9,6 +9,8 @@ from irkit.operators.matrix import Matrix, Space
 
 def measured(A: Matrix, space: Space) -> Tensor:
     """True where the measurement depends on the image; false under a hole, for example."""
+    if not A.linear:
+        return torch.ones_like(A(space.ones()[None]), dtype=torch.bool)
     # Two images, since a sum can cancel to zero by chance.
     return (A(_random_image(space, 0)) != 0) | (A(_random_image(space, 1)) != 0)
 

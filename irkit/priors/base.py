@@ -40,6 +40,10 @@ class Prior(ABC):
         """This prior, made ready for the images of ``space``. The original stays as it is."""
         return self
 
+    def fingerprint(self) -> str:
+        """Text that tells this prior from another, for the record of an evaluation."""
+        return type(self).__name__
+
     def check(self, shape: Shape) -> None:
         """Refuse images of a shape ``(C, H, W)`` that this prior knows nothing of."""
         if len(shape) != 3 or shape[0] != self.channels or self.size not in (None, shape[1:]):

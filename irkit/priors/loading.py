@@ -1,33 +1,52 @@
 """Finding a prior by name or file."""
 
 import re
+from functools import cache
 from pathlib import Path
 
+import torch
+
 from irkit.files import PathLike
+from irkit.priors.adm import load_adm
 from irkit.priors.base import Prior
 from irkit.priors.network import NetworkPrior
 from irkit.priors.pretrained import load_diffusers
 from irkit.priors.weights import load_network
 
 BUNDLED = Path(__file__).parent.parent / "assets" / "tiny.safetensors"
+CELEBA = "google/ddpm-ema-celebahq-256"  # The papers' own file has no public address that works.
 
 
 def load_prior(source: PathLike = "tiny") -> Prior:
     """Load a prior.
 
-    ``source`` is ``"tiny"``, the bundled one; a file written by ``irkit train``; or the folder or
-    Hugging Face id of a diffusers model.
+    ``source`` is ``"tiny"``, the bundled one; ``"adm-imagenet"`` or ``"celeba-hq"``, which are
+    downloaded once; a file written by ``irkit train``; ADM's ``.pt`` file; or the folder or Hugging
+    Face id of a diffusers model.
     """
     if not isinstance(source, str | Path):
         raise ValueError(f"The prior is a {type(source).__name__}. Give a Prior, a name or a path.")
-    if source == "tiny" or Path(source).is_file():
-        return NetworkPrior(load_network(BUNDLED if source == "tiny" else source))
+    if source == "tiny":
+        return _bundled()
+    if source == "adm-imagenet":
+        return load_adm()
+    if source == "celeba-hq":
+        return load_diffusers(CELEBA)
+    if Path(source).is_file():
+        is_adm = Path(source).suffix.lower() in (".pt", ".pth", ".ckpt")
+        return load_adm(source) if is_adm else NetworkPrior(load_network(source))
     if Path(source).is_dir() or _is_hub_id(source):
         return load_diffusers(source)
     raise FileNotFoundError(
-        f"There is no prior '{source}'. Use 'tiny', a file from irkit train, or the folder or "
-        "Hugging Face id of a diffusers model."
+        f"There is no prior '{source}'. Use 'tiny', 'adm-imagenet', 'celeba-hq', a file from "
+        "irkit train, or the folder or Hugging Face id of a diffusers model."
     )
+
+
+@cache
+def _bundled() -> Prior:
+    with torch.inference_mode(False):  # A later call may differentiate it.
+        return NetworkPrior(load_network(BUNDLED))
 
 
 def _is_hub_id(source: PathLike) -> bool:
@@ -35,6 +54,6 @@ def _is_hub_id(source: PathLike) -> bool:
     return (
         isinstance(source, str)
         and re.fullmatch(r"\w[\w-]*/[\w.-]+", source) is not None
-        and not source.endswith(".safetensors")
+        and not source.endswith((".safetensors", ".pt", ".pth", ".ckpt"))
         and not Path(source).parent.is_dir()
     )

@@ -1,67 +1,15 @@
 """A pixel-space model from the diffusers library as a prior. It needs the ``pretrained`` extra."""
 
-import copy
+import re
 from pathlib import Path
-from typing import Any
-
-import torch
-from torch import Tensor
 
 from irkit.checks import needing
-from irkit.files import PathLike
-from irkit.hardware import network_precision, use_bfloat16
-from irkit.operators.matrix import Space
-from irkit.priors.base import Prior
-from irkit.schedule import Level, Schedule
-
-# Pixels in one pass through the network, which bounds memory.
-PIXELS = {"cpu": 2**13, "cuda": 2**21}
+from irkit.files import PathLike, sha256
+from irkit.priors.timed import DiffusionModel
+from irkit.schedule import Schedule
 
 
-class DiffusersPrior(Prior):
-    """A ``UNet2DModel`` with its own size, channels, schedule and kind of prediction."""
-
-    def __init__(
-        self, unet: Any, schedule: Schedule, predicts: str, *, bfloat16: bool = False
-    ) -> None:
-        if predicts not in ("epsilon", "sample", "v_prediction"):
-            raise ValueError(f"The model predicts '{predicts}'. Expected noise, image or velocity.")
-        self.unet, self.schedule, self.predicts, self.bfloat16 = unet, schedule, predicts, bfloat16
-        size = unet.config.sample_size
-        self.size = (size, size) if isinstance(size, int) else size and tuple(size)
-        self.channels, self.device = unet.config.in_channels, unet.device
-        a, b = schedule.scales(torch.arange(len(schedule)))
-        self.log_sigmas = (b / a).log().to(self.device)
-
-    def __call__(self, x_t: Tensor, level: Level) -> Tensor:
-        return self._noise(x_t, level.t, level.a, level.b)
-
-    def denoise(self, x: Tensor, sigma: Tensor | float) -> Tensor:
-        sigma = torch.as_tensor(sigma, dtype=x.dtype, device=x.device).reshape(-1, 1, 1, 1)
-        t = (sigma.log() - self.log_sigmas).abs().argmin(-1)  # The nearest time that was trained.
-        a = (1 + sigma**2).rsqrt()
-        return x - sigma * self._noise(a * x, t, a, a * sigma)
-
-    def prepared(self, space: Space, precision: str = "auto") -> "DiffusersPrior":
-        bfloat16 = use_bfloat16(precision, space.device) and space.dtype == torch.float32
-        unet = copy.deepcopy(self.unet)
-        torch.nn.Module.to(unet, space.device, space.dtype)  # diffusers' own `to` warns of casts.
-        unet.to(memory_format=torch.channels_last)
-        return DiffusersPrior(unet, self.schedule, self.predicts, bfloat16=bfloat16)
-
-    def _noise(self, x_t: Tensor, t: Tensor, a: Tensor, b: Tensor) -> Tensor:
-        count = max(1, PIXELS[x_t.device.type] // (x_t.shape[-2] * x_t.shape[-1]))
-        parts = zip(x_t.split(count), t.flatten().expand(len(x_t)).split(count), strict=True)
-        with network_precision(x_t.device, bfloat16=self.bfloat16):
-            output = torch.cat([self.unet(*part).sample for part in parts])
-        # Further channels hold a learnt variance, which no method here uses.
-        output = output[:, : self.channels].to(x_t.dtype).contiguous()
-        if self.predicts == "sample":
-            return (x_t - a * output) / b
-        return a * output + b * x_t if self.predicts == "v_prediction" else output
-
-
-def load_diffusers(source: PathLike) -> DiffusersPrior:
+def load_diffusers(source: PathLike) -> DiffusionModel:
     """Load a model by its Hugging Face id or folder. Only safetensors weights are read."""
     with needing("pretrained", f"The prior '{source}'"):
         from diffusers import DDPMScheduler, UNet2DModel
@@ -78,6 +26,8 @@ def load_diffusers(source: PathLike) -> DiffusersPrior:
                 f"There is no prior '{source}' on disk, and Hugging Face did not give one "
                 f"({type(error).__name__}). Check the name, or download it and give its folder."
             ) from error
+        for file in folder.rglob(weights):
+            _check_download(file)
     unet_folder, scheduler_folder = (
         folder / part if (folder / part).is_dir() else folder for part in ("unet", "scheduler")
     )
@@ -97,5 +47,20 @@ def load_diffusers(source: PathLike) -> DiffusersPrior:
             f"Cannot use '{source}' as a prior: {reason}. Expected a pixel-space UNet2DModel with "
             "safetensors weights and a scheduler."
         ) from error
-    schedule, predicts = Schedule(scheduler.betas), scheduler.config.prediction_type
-    return DiffusersPrior(unet.requires_grad_(False), schedule, predicts)
+    return DiffusionModel(
+        unet,
+        predicts=scheduler.config.prediction_type,
+        schedule=Schedule(scheduler.betas),
+        channels=unet.config.in_channels,
+        size=unet.config.sample_size,
+        copy=False,
+    )
+
+
+def _check_download(file: Path) -> None:
+    """The Hub's cache names each large file by its SHA-256, but checks only its length."""
+    stored = file.resolve()
+    if re.fullmatch("[0-9a-f]{64}", stored.name) and sha256(stored) != stored.name:
+        stored.unlink()
+        file.unlink()
+        raise ValueError(f"The download {file} was damaged, and is now removed. Try again.")

@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from irkit.operators.separable import source_index
+
 EMBEDDING = 64  # Features that describe the noise level.
 MEAN_STD = 0.5  # Deviation of a photo's local mean, on [-1, 1].
 DETAIL_STD = 0.1  # Deviation of what is left once that mean is removed.
@@ -54,13 +56,13 @@ class UNet(nn.Module):
         self.tail = _zeroed(nn.Conv2d(widths[0], 12, 3, padding=1))
 
     def forward(self, x: Tensor, sigma: Tensor) -> Tensor:
-        """Denoise ``x`` of shape ``(B, 3, H, W)``; ``sigma`` is ``(B, 1, 1, 1)`` or one value.
+        """Denoise ``x`` of shape ``(B, 3, H, W)``; ``sigma`` holds one value, or ``B``.
 
         The preconditioning is that of Karras et al. (2022), done once for the local mean and
         once for the detail. Photos have far more power in the first, which would otherwise
         drown the edges that the network has to find.
         """
-        height, width = x.shape[-2:]
+        height, width, sigma = *x.shape[-2:], sigma.reshape(-1, 1, 1, 1)
         x = _pad_to_multiple(x, self.stride)
         mean = _local_mean(x)
         detail = x - mean
@@ -111,8 +113,8 @@ def _pad_to_multiple(x: Tensor, stride: int) -> Tensor:
     for dim in (-2, -1):
         size = x.shape[dim]
         if size % stride:
-            index = torch.arange(size + -size % stride, device=x.device) % (2 * size)
-            x = x.index_select(dim, torch.minimum(index, 2 * size - 1 - index))
+            positions = torch.arange(size + -size % stride, device=x.device)
+            x = x.index_select(dim, source_index(positions, size))
     return x
 
 

@@ -5,6 +5,7 @@ import torch
 from diffusers import DDIMScheduler, DDPMPipeline, DDPMScheduler, UNet2DModel
 
 import irkit
+from irkit.files import sha256
 from irkit.metrics import psnr
 from irkit.noise import START
 from irkit.operators import Downsample
@@ -84,3 +85,23 @@ def test_published_cifar_prior_restores_in_parallel_as_in_sequence():
     )
     assert psnr(sequential, x) > psnr(A.pinv(A(x)), x)
     assert psnr(parallel, sequential) > 50
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_hub_download_is_checked_against_its_hash(damaged, tmp_path, monkeypatch):
+    save_model(tmp_path / "snapshot")
+    link = tmp_path / "snapshot" / "unet" / "diffusion_pytorch_model.safetensors"
+    blob = link.rename(tmp_path / sha256(link))
+    link.symlink_to(blob)
+    asked = []
+    monkeypatch.setattr(
+        "huggingface_hub.snapshot_download", lambda name, **_: asked.append(name) or link.parents[1]
+    )
+    if damaged:
+        blob.write_bytes(blob.read_bytes()[:-1] + b"x")
+        with pytest.raises(ValueError, match="damaged"):
+            irkit.load_prior("celeba-hq")
+    else:
+        assert irkit.load_prior("celeba-hq").size == (8, 8)
+    assert blob.exists() != damaged
+    assert asked == ["google/ddpm-ema-celebahq-256"]

@@ -1,0 +1,61 @@
+"""Finding the photos of an evaluation, and preparing them as the papers do."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from irkit.checks import needing
+from irkit.files import PathLike
+from irkit.images import find_images, load_image
+
+PREPROCESSING = {
+    "square": "the central square, resized by Pillow's bicubic filter",
+    "imagenet": "the central square, resized by Pillow's bilinear filter",
+    "celeba": "the whole photo, resized to a square by Pillow's bilinear filter",
+}
+
+
+def photo_names(folder: Path, listing: PathLike | None, avoid: Path) -> list[str]:
+    """The photos in and below ``folder`` but outside ``avoid``, or those that ``listing`` names.
+
+    A line of that file may end in a class number, as in the papers' ``imagenet_val_1k.txt``.
+    """
+    if listing is None:
+        found = find_images(folder, below=True)
+        found = [path for path in found if not path.resolve().is_relative_to(avoid.resolve())]
+        return [path.relative_to(folder).as_posix() for path in found]
+    data = Path(listing).read_bytes()
+    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    names = []
+    for line in filter(None, map(str.strip, text.splitlines())):
+        *name, last = line.rsplit(maxsplit=1)
+        names.append((name[0] if name and last.isdigit() else line).replace("\\", "/"))
+    return list(dict.fromkeys(names))
+
+
+def prepare(path: PathLike, size: int, preprocessing: str = "square", channels: int = 3) -> Tensor:
+    """The photo at ``path`` as a square of 8-bit values, in floats on [0, 1]."""
+    with needing("metrics", "Preparing photos"):
+        from PIL import Image
+    values = load_image(path).mul_(255).round_().byte().expand(3, -1, -1)
+    photo = Image.fromarray(values.permute(1, 2, 0).numpy())
+    if preprocessing != "celeba":
+        side = min(photo.size)
+        left, top = (round((length - side) / 2) for length in photo.size)  # As torchvision does.
+        photo = photo.crop((left, top, left + side, top + side))
+    kind = Image.Resampling.BICUBIC if preprocessing == "square" else Image.Resampling.BILINEAR
+    x = torch.from_numpy(np.array(photo.resize((size, size), kind))).permute(2, 0, 1) / 255
+    return (x.mean(0, keepdim=True) if channels == 1 else x).contiguous()
+
+
+def digest(photo: Tensor) -> str:
+    """Tells whether a photo has changed since its rows were made."""
+    return hashlib.sha256(photo.numpy().data).hexdigest()[:16]
+
+
+def seed_of(name: str, seed: int) -> int:
+    """A photo's own seed. It goes by name, so adding a photo changes no other's rows."""
+    return int(hashlib.sha256(f"{seed} {name}".encode()).hexdigest()[:7], 16)

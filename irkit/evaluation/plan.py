@@ -1,0 +1,167 @@
+"""What an evaluation is to do, and one batch of that work."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from irkit import metrics
+from irkit.evaluation import photos
+from irkit.evaluation.meter import metered
+from irkit.evaluation.store import Row
+from irkit.images import Picture, encode
+from irkit.measurement import degrade
+from irkit.method import Method
+from irkit.methods import find_solver
+from irkit.operators import Operator
+from irkit.posing import Posed, pose
+from irkit.priors import Prior
+from irkit.restoration import solve
+from irkit.result import Result
+from irkit.solvers import Solver
+from irkit.tasks import Task
+
+BASELINE = "pinv"  # A†y, which needs no prior.
+OF_SETS = ("fid", "kid")
+
+
+class Batch(NamedTuple):
+    """Photos by name that one method restores together."""
+
+    images: Sequence[str]
+    task: str
+    method: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The checked arguments of :func:`irkit.evaluate`. Tasks and methods go by their names."""
+
+    folder: Path
+    tasks: Mapping[str, Task]
+    methods: Mapping[str, str | Method]
+    metrics: Sequence[str]
+    prior: Prior
+    size: int
+    preprocessing: str
+    solver: str | Solver | None
+    precision: str
+    seed: int
+    device: torch.device
+
+    def settings(self) -> dict[str, Any]:
+        """All that the rows depend on, as JSON."""
+        shared = {
+            "prior": self.prior.fingerprint(),
+            "size": self.size,
+            "preprocessing": photos.PREPROCESSING[self.preprocessing],
+            "seed": self.seed,
+            "solver": self.solver and str(self.solver),
+            "precision": self.precision,
+            "device": self.device.type,
+            "metrics": {name: metrics.VARIANTS[name] for name in self.metrics},
+        }
+        for name, task in self.tasks.items():
+            varies = ", drawn anew for each photo" * task.per_image
+            shared[f"task {name}"] = f"{self.operators[name]}{varies}, noise {task.noise:g}"
+            for method in self.methods:
+                shared[f"method {method} on {name}"] = str(self.method(name, method) or "A†y")
+        return shared
+
+    @cached_property
+    def operators(self) -> dict[str, Operator]:
+        """Kept, as each holds its SVD."""
+        return {name: task.operator(self.size) for name, task in self.tasks.items()}
+
+    def method(self, task: str, name: str) -> Method | None:
+        """The settings of a method for a task; ``None`` for the baseline."""
+        given, dataset = self.methods[name], self.preprocessing
+        return None if given == BASELINE else self.tasks[task].method(given, dataset)
+
+    def alone(self, task: str, name: str) -> bool:
+        """Whether photos cannot share a batch, or would change each other's rounds if they did."""
+        method = self.method(task, name)
+        iterative = method is not None and find_solver(self.solver, method).iterative
+        return iterative or self.tasks[task].per_image
+
+    def check(self) -> None:
+        """Refuse, before any slow work, each pair of task and method that would be refused."""
+        grey = torch.full((1, self.prior.channels, self.size, self.size), 0.5, device=self.device)
+        for task in self.tasks:
+            posed = self._pose(*self.measure(grey, [0], task), task)
+            for name in self.methods:
+                try:
+                    if method := self.method(task, name):
+                        chain = method.chain(self.prior, posed.problem.from_unit_range())
+                        find_solver(self.solver, method).check(chain)
+                except ValueError as error:
+                    raise ValueError(f"{name} cannot run {task}: {error}") from error
+        self._scores(grey, grey, *self.measure(grey, [0], next(iter(self.tasks))))
+
+    def photo(self, name: str) -> Tensor:
+        return photos.prepare(
+            self.folder / name, self.size, self.preprocessing, self.prior.channels
+        )
+
+    def measure(self, x: Tensor, seeds: Sequence[int], name: str) -> tuple[Tensor, Operator]:
+        """The measurement that every method gets of these photos, and its operator."""
+        task = self.tasks[name]
+        A = task.operator(self.size, seeds[0]) if task.per_image else self.operators[name]
+        return degrade(x, A, noise=task.noise, seed=seeds), A
+
+    def rows(self, batch: Batch, keep: Sequence[str]) -> list[Row]:
+        """Restore and score a batch. The results of the photos in ``keep`` are kept as pictures."""
+        clean = torch.stack([self.photo(name) for name in batch.images])
+        x, seeds = clean.to(self.device), [photos.seed_of(n, self.seed) for n in batch.images]
+        y, A = self.measure(x, seeds, batch.task)
+        with metered(self.device) as cost:
+            if method := self.method(batch.task, batch.method):
+                posed, solver = self._pose(y, A, batch.task), find_solver(self.solver, method)
+                result = solve(posed, method, solver, self.prior, self.precision, seeds)
+            else:
+                result = Result(A.pinv(y, x.shape[1:]), 0, 0, True, 0.0)
+        image = result.image.nan_to_num(0, 1, 0)  # A method that blew up scores badly.
+        scores, features = self._scores(image, x, y, A)
+        costs = {
+            "seconds": cost.seconds / len(x),
+            "network calls": result.network_calls,
+            "rounds": result.rounds,
+            "peak MB": round(cost.megabytes),
+            "converged": result.converged,
+        }
+        return [
+            Row(
+                name,
+                batch.task,
+                batch.method,
+                photos.digest(clean[i]),
+                {metric: values[i] for metric, values in scores.items()} | costs | {"seed": seed},
+                None if features is None else features[i].numpy().tobytes(),
+                encode(Picture(image[i].clamp(0, 1))) if name in keep else None,
+            )
+            for i, (name, seed) in enumerate(zip(batch.images, seeds, strict=True))
+        ]
+
+    def _pose(self, y: Tensor, A: Operator, task: str) -> Posed:
+        # As in the papers, a grey photo is restored in colour like any other.
+        shape = self.prior.channels, self.size, self.size
+        return pose(y, A, self.tasks[task].noise, shape, self.device, keep_grey=False)
+
+    def _scores(
+        self, image: Tensor, x: Tensor, y: Tensor, A: Operator
+    ) -> tuple[dict[str, list[float]], Tensor | None]:
+        measures = {
+            "psnr": lambda: metrics.psnr(image, x),
+            "ssim": lambda: metrics.ssim(image, x),
+            "ssim-gaussian": lambda: metrics.ssim(image, x, "gaussian"),
+            "lpips": lambda: metrics.lpips(image, x),
+            "cons": lambda: metrics.consistency(image, y, A),
+        }
+        scores = {name: measures[name]().tolist() for name in self.metrics if name in measures}
+        if not set(self.metrics) & set(OF_SETS):
+            return scores, None
+        return scores, torch.stack([metrics.features(image), metrics.features(x)], 1).cpu()

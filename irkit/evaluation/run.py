@@ -1,0 +1,163 @@
+"""Running an evaluation: alone or under ``torchrun``, from the start or from where it stopped."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import product
+from pathlib import Path
+
+import torch
+
+from irkit import sharding
+from irkit.checks import choice, whole_number
+from irkit.evaluation import photos
+from irkit.evaluation.plan import Batch, Plan
+from irkit.evaluation.report import Evaluation, write_report
+from irkit.evaluation.store import opened
+from irkit.files import PathLike
+from irkit.hardware import PRECISIONS, exact_arithmetic
+from irkit.method import Method
+from irkit.metrics import VARIANTS
+from irkit.priors import Prior, load_prior
+from irkit.progress import progress_bar
+from irkit.solvers import Solver
+from irkit.tasks import Task, find_tasks
+
+STORE = "rows.sqlite"
+
+
+@torch.inference_mode(False)
+@torch.no_grad()
+@exact_arithmetic()
+def evaluate(
+    folder: PathLike,
+    tasks: str | Sequence[str | Task],
+    methods: str | Sequence[str] | Mapping[str, str | Method],
+    output: PathLike,
+    *,
+    prior: Prior | PathLike = "tiny",
+    metrics: Sequence[str] = ("psnr", "ssim", "lpips", "cons"),
+    size: int | None = None,
+    preprocessing: str = "square",
+    listing: PathLike | None = None,
+    limit: int | None = None,
+    solver: str | Solver | None = None,
+    precision: str = "auto",
+    seed: int = 0,
+    batch: int = 8,
+    keep: int = 4,
+    shard: str = "photos",
+    device: str | torch.device | None = None,
+    progress: bool = True,
+) -> Evaluation | None:
+    """Degrade each photo of ``folder`` by each task, restore it by each method, and score it.
+
+    Rows that ``output`` holds already are not made again. Under ``torchrun`` the first process
+    writes and returns the evaluation, and the others return ``None``.
+
+    Args:
+        tasks: Names or groups from :mod:`irkit.tasks`.
+        methods: Names, or a dictionary from labels to methods. ``"pinv"`` is the baseline A†y.
+            The others are compared with the first, photo by photo.
+        metrics: Names from :data:`irkit.metrics.VARIANTS`.
+        size: The side that photos are resized to; by default the prior's, or else 256.
+        preprocessing: ``"square"``, or the papers' ``"imagenet"`` or ``"celeba"``.
+        listing: A text file that names the photos, one to a line.
+        limit: Use only this many photos, from the first.
+        batch: Photos that are restored together.
+        keep: The results of this many photos are kept as pictures.
+        shard: Under ``torchrun``, each process takes its own ``"photos"``, or its share of the
+            network batch in all ``"rounds"``.
+
+    The other arguments are those of :func:`irkit.restore`.
+    """
+    found = find_tasks(*([tasks] if isinstance(tasks, str) else tasks))
+    methods = [methods] if isinstance(methods, str) else methods
+    labelled = methods if isinstance(methods, Mapping) else {str(m): m for m in methods}
+    if not (found and labelled and metrics):
+        raise ValueError("There is nothing to evaluate. Give a task, a method and a metric.")
+    for metric in metrics:
+        choice("A metric", metric, VARIANTS)
+    choice("preprocessing", preprocessing, photos.PREPROCESSING)
+    choice("precision", precision, PRECISIONS)
+    choice("shard", shard, ("photos", "rounds"))
+    for name, value, low in ("seed", seed, 0), ("batch", batch, 1), ("keep", keep, 0):
+        whole_number(name, value, low)
+    folder, output = Path(folder), Path(output)
+    if folder.resolve().is_relative_to(output.resolve()):
+        raise ValueError(f"{output} holds the photos. Choose another folder for the results.")
+    names = photos.photo_names(folder, listing, avoid=output)
+    names = names if limit is None else names[: whole_number("limit", limit, 1)]
+
+    with sharding.joined(device) as here:
+        ready = prior if isinstance(prior, Prior) else load_prior(prior)
+        size = (ready.size or (256,))[0] if size is None else whole_number("size", size, 1, 4096)
+        plan = Plan(
+            folder,
+            {task.name: task for task in found},
+            labelled,
+            [name for name in VARIANTS if name in metrics],
+            sharding.Sharded(ready) if shard == "rounds" else ready,
+            size,
+            preprocessing,
+            solver,
+            precision,
+            seed,
+            here,
+        )
+        plan.check()
+        return _run(plan, names, output, batch, keep, progress=progress)
+
+
+def _run(
+    plan: Plan, names: Sequence[str], output: Path, batch: int, keep: int, *, progress: bool
+) -> Evaluation | None:
+    digests, skipped = _survey(plan, names)
+    kept, first = list(digests)[:keep], sharding.rank() == 0
+    with ExitStack() as stack:
+        pending = []
+        if first:  # Only it touches the output, so machines need share no disk.
+            store = stack.enter_context(opened(output / STORE))
+            store.agree(plan.settings())
+            pending = list(_pending(plan, digests, store.digests(), batch))
+        pending = sharding.gathered(pending)[0]
+
+        together = isinstance(plan.prior, sharding.Sharded)
+        width, mine = (1, 0) if together else (sharding.world(), sharding.rank())
+        total = sum(len(work.images) for work in pending)
+        with progress_bar("Evaluating", total, shown=progress and first) as bar:
+            for turn in (pending[i : i + width] for i in range(0, len(pending), width)):
+                rows = plan.rows(turn[mine], kept) if mine < len(turn) else []
+                for theirs in sharding.gathered(rows)[:width]:
+                    if first:
+                        store.add(theirs)
+                        bar.update(len(theirs))
+        return write_report(plan, store, list(digests), skipped, output) if first else None
+
+
+def _survey(plan: Plan, names: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The digest of each photo that can be read, and for each of the others why it cannot."""
+    digests, skipped = {}, {}
+    for name in names[sharding.rank() :: sharding.world()]:
+        try:
+            digests[name] = photos.digest(plan.photo(name))
+        except (ValueError, OSError) as error:
+            skipped[name] = str(error)
+    for theirs, missed in sharding.gathered((digests, skipped)):
+        digests, skipped = digests | theirs, skipped | missed
+    if not digests:
+        reason = next(iter(skipped.values()), "")
+        raise ValueError(f"There is no photo in {plan.folder} that can be read. {reason}")
+    return {name: digests[name] for name in names if name in digests}, skipped
+
+
+def _pending(
+    plan: Plan, digests: Mapping[str, str], done: Mapping[tuple[str, str, str], str], batch: int
+) -> Iterator[Batch]:
+    """The work that is left, photos first, so that an unfinished run holds whole tables."""
+    names = list(digests)
+    pairs = {pair: plan.alone(*pair) for pair in product(plan.tasks, plan.methods)}
+    for start in range(0, len(names), batch):
+        for pair, alone in pairs.items():
+            left = [n for n in names[start : start + batch] if done.get((n, *pair)) != digests[n]]
+            groups = [[name] for name in left] if alone else [left]
+            yield from (Batch(group, *pair) for group in groups if group)

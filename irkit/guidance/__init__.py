@@ -1,0 +1,7 @@
+"""The methods that DeqIR and EquS are compared with. Each is a rule for the shared step."""
+
+from irkit.guidance.ddrm import DDRM
+from irkit.guidance.filtered import CDDB, DDPG, DiffPIR
+from irkit.guidance.gradient import DPS, PiGDM
+
+__all__ = ["CDDB", "DDPG", "DDRM", "DPS", "DiffPIR", "PiGDM"]

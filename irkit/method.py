@@ -1,0 +1,79 @@
+"""What all restoration methods share: a grid of times, a rule, and a first state."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import ClassVar
+
+from torch import Tensor
+
+from irkit.chain import Chain
+from irkit.checks import choice, number, whole_number
+from irkit.equivariant import Equivariance, find_equivariance
+from irkit.noise import Noise, Seed, seeds_for
+from irkit.priors.base import Prior
+from irkit.problem import Problem
+from irkit.schedule import GRIDS, Level, Schedule
+from irkit.step import Step
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """The settings of a method, which build the chain for a problem.
+
+    Attributes:
+        eta: The share of fresh noise in a step. Its exact meaning is the method's.
+        steps: Times on the grid.
+        grid: ``"uniform"``; EquS's timestep-aware ``"tas"``; DiffPIR's ``"root"``; or falling
+            times of your own, which then decide the number of steps.
+        equivariance: A name such as ``"flip"``, or an :class:`~irkit.equivariant.Equivariance`.
+        needs_linear: It cannot do without the operator's adjoint.
+    """
+
+    needs_linear: ClassVar[bool] = True
+
+    eta: float = 0.85
+    steps: int = 100
+    _: KW_ONLY
+    grid: str | Sequence[int] = "uniform"
+    equivariance: str | Equivariance | None = None
+
+    def __post_init__(self) -> None:
+        number("eta", self.eta, 0, 1)
+        whole_number("steps", self.steps, 1)
+        if isinstance(self.grid, str):
+            choice("grid", self.grid, GRIDS)
+        find_equivariance(self.equivariance)
+
+    @property
+    def projects(self) -> bool:
+        """Whether a noise-free result reproduces its measurement exactly."""
+        return False
+
+    def levels(self, schedule: Schedule) -> Level:
+        r"""Steps that put back the noise :math:`b' (\eta z + \sqrt{1 - \eta^2}\,\epsilon)`."""
+        level = schedule.levels(schedule.grid(self.grid, self.steps))
+        return level.with_fresh(self.eta * level.b_next)
+
+    @abstractmethod
+    def step(self, prior: Prior, problem: Problem) -> Step:
+        """The step for ``problem``. A problem that the method cannot solve is refused here."""
+
+    def start(self, problem: Problem, level: Level, z: Tensor) -> Tensor:
+        """The first state, from pure noise ``z``."""
+        return z
+
+    def chain(self, prior: Prior, problem: Problem, seed: Seed = 0) -> Chain:
+        """The chain that restores ``problem``."""
+        prior.check(problem.space.shape)
+        if self.needs_linear and not problem.A.linear:
+            raise ValueError(
+                f"{type(self).__name__} needs a linear operator. Use method='dps' with Nonlinear."
+            )
+        levels = self.levels(prior.schedule)
+        noise = Noise(seeds_for(seed, len(problem.y)), problem.space)
+        step, calls = self.step(prior, problem), 1
+        if equivariance := find_equivariance(self.equivariance):
+            step, calls = equivariance.wrap(step, len(levels), problem.space), equivariance.calls
+        return Chain(step, levels, noise, partial(self.start, problem), calls)

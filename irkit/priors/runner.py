@@ -1,0 +1,77 @@
+"""Running a network on any device, in any precision, within a bound on memory."""
+
+import copy
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from irkit.hardware import network_precision, use_bfloat16
+from irkit.operators.matrix import Space
+
+Network = Callable[[Tensor, Tensor], Any]
+
+
+class Runner:
+    """Calls ``network(images, conditions)``, with one condition for each image.
+
+    Args:
+        pixels: The most pixels in one pass, on each kind of device.
+    """
+
+    def __init__(self, network: Network, pixels: dict[str, int]) -> None:
+        self.network, self.pixels, self.bfloat16 = network, pixels, False
+        # Shared with the copies, since copying a large network takes longer than a few steps.
+        self._original, self._copies = network, dict[tuple[Any, ...], Runner]()
+
+    def __call__(self, x: Tensor, condition: Tensor) -> Tensor:
+        count = max(1, self.pixels[x.device.type] // (x.shape[-2] * x.shape[-1]))
+        parts = zip(x.split(count), condition.flatten().expand(len(x)).split(count), strict=True)
+        with network_precision(x.device, bfloat16=self.bfloat16):
+            outputs = [self.network(*part) for part in parts]
+        outputs = [
+            getattr(output, "sample", output) for output in outputs
+        ]  # As diffusers wraps it.
+        return outputs[0] if len(outputs) == 1 else torch.cat(outputs)
+
+    def prepared(self, space: Space, precision: str) -> "Runner":
+        """A runner for the images of ``space``. A bare function stays as it is."""
+        if not isinstance(self._original, nn.Module):
+            return self
+        bfloat16 = use_bfloat16(precision, space.device) and space.dtype == torch.float32
+        key = space.device, space.dtype, bfloat16
+        if key not in self._copies:
+            ready = copy.copy(self)
+            with torch.inference_mode(False):  # A later call may be differentiated.
+                ready.network, ready.bfloat16 = _converted(self._original, *key), bfloat16
+            self._copies[key] = ready
+        return self._copies[key]
+
+    def fingerprint(self) -> str:
+        """A hash of the weights, or the name of a bare function."""
+        if not isinstance(self._original, nn.Module):
+            return getattr(self._original, "__qualname__", type(self._original).__name__)
+        digest = hashlib.sha256()
+        for _, weight in sorted(self._original.state_dict().items()):
+            digest.update(weight.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+        return f"weights {digest.hexdigest()[:16]}"
+
+
+def _converted(
+    network: nn.Module, device: torch.device, dtype: torch.dtype, bfloat16: bool
+) -> nn.Module:
+    """A copy that shares every weight which need not change."""
+    weights: dict[int, Tensor] = {}
+    for module in network.modules():
+        for weight in module.parameters(recurse=False):
+            data = weight.detach().to(device, dtype if weight.is_floating_point() else None)
+            if isinstance(module, nn.Conv2d | nn.ConvTranspose2d) and data.ndim == 4:
+                # Cast once here, or autocast would at every call.
+                kind = torch.bfloat16 if bfloat16 else dtype
+                data = data.to(kind, memory_format=torch.channels_last)
+            weights[id(weight)] = nn.Parameter(data, requires_grad=False)
+    for buffer in network.buffers():
+        weights[id(buffer)] = buffer.to(device, dtype if buffer.is_floating_point() else None)
+    return copy.deepcopy(network, weights)

@@ -1,0 +1,63 @@
+"""A user's own network as a prior."""
+
+import pytest
+import torch
+from torch import nn
+
+import irkit
+from irkit.operators import Downsample
+from irkit.priors import DiffusionModel, GaussianMixture
+from irkit.schedule import Schedule
+
+SCHEDULE = Schedule.linear(200, 5e-4, 0.1)
+
+
+@pytest.mark.parametrize("extra", [0, 1])
+@pytest.mark.parametrize("predicts", ["epsilon", "sample", "v_prediction"])
+def test_any_kind_of_prediction_gives_the_same_restoration(predicts, extra, randn):
+    L = 0.1 * randn(2, 8, 8)
+    exact = GaussianMixture([1, 1], 0.3 * randn(2, 1, 2, 4), L @ L.mT)
+    exact.schedule = SCHEDULE
+
+    def network(x_t, t):
+        a, b = (v.view(-1, 1, 1, 1) for v in SCHEDULE.scales(t))
+        x0 = exact.denoise(x_t / a, b / a)
+        eps = (x_t - a * x0) / b
+        output = {"epsilon": eps, "sample": x0, "v_prediction": a * eps - b * x0}[predicts]
+        return torch.cat([output, *[x_t] * extra], 1)
+
+    own = DiffusionModel(network, predicts=predicts, schedule=SCHEDULE, channels=1, size=(2, 4))
+    y, A = torch.tensor([[[0.3, 0.6]]], dtype=torch.float64), Downsample(2, "average")
+    ours, expected = (irkit.restore(y, A, prior=p, method="ddnm", steps=7) for p in (own, exact))
+    torch.testing.assert_close(ours.image, expected.image)
+
+
+class Small(nn.Module):
+    def __init__(self, outputs=3):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Conv2d(3, outputs, 1), nn.BatchNorm2d(outputs), nn.Dropout())
+
+    def forward(self, x, t):
+        return x + 0.01 * self.layers(x)
+
+
+def test_module_left_in_training_mode_is_run_for_evaluation_and_left_alone(photo):
+    network = Small()
+    before = {name: value.clone() for name, value in network.state_dict().items()}
+    prior, y = DiffusionModel(network), photo[:, :4, :4]
+    first, second = (irkit.restore(y, Downsample(2), prior=prior, steps=3).image for _ in range(2))
+    assert first.equal(second)
+    assert network.training
+    assert all(weight.requires_grad for weight in network.parameters())
+    torch.testing.assert_close(dict(network.state_dict()), before)
+
+
+def test_fingerprint_follows_the_weights():
+    network = Small()
+    assert DiffusionModel(network).fingerprint() == DiffusionModel(network).fingerprint()
+    assert DiffusionModel(network).fingerprint() != DiffusionModel(Small()).fingerprint()
+
+
+def test_output_of_the_wrong_shape_is_refused(photo):
+    with pytest.raises(ValueError, match=r"returns \(1, 1, 8, 8\)"):
+        irkit.restore(photo[:, :4, :4], Downsample(2), prior=DiffusionModel(lambda x, t: x[:, :1]))
