@@ -12,11 +12,14 @@ if TYPE_CHECKING:
     from irkit.deqir import DeqIR
     from irkit.equivariant import Equivariance
     from irkit.evaluation import evaluate
+    from irkit.fast import Fast
     from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
     from irkit.images import load_image, save_image
     from irkit.inversion import invert
     from irkit.measurement import Measurement, degrade
     from irkit.parallel import Parallel
+    from irkit.photo.colour import colorize
+    from irkit.photo.old import restore_old_photo
     from irkit.priors import load_prior
     from irkit.restoration import restore
     from irkit.result import Result
@@ -33,16 +36,19 @@ __all__ = [
     "DeqIR",
     "DiffPIR",
     "Equivariance",
+    "Fast",
     "Measurement",
     "Parallel",
     "PiGDM",
     "Result",
+    "colorize",
     "degrade",
     "evaluate",
     "invert",
     "load_image",
     "load_prior",
     "restore",
+    "restore_old_photo",
     "sample_photo",
     "save_image",
 ]
@@ -54,11 +60,14 @@ _HOMES = {
     "deqir": ("DeqIR",),
     "equivariant": ("Equivariance",),
     "evaluation": ("evaluate",),
+    "fast": ("Fast",),
     "guidance": ("CDDB", "DDPG", "DDRM", "DPS", "DiffPIR", "PiGDM"),
     "inversion": ("invert",),
     "parallel": ("Parallel",),
     "images": ("load_image", "save_image"),
     "measurement": ("Measurement", "degrade"),
+    "photo.colour": ("colorize",),
+    "photo.old": ("restore_old_photo",),
     "priors": ("load_prior",),
     "restoration": ("restore",),
     "result": ("Result",),

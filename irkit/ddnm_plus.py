@@ -84,8 +84,9 @@ class DampedRule(Rule):
     """
 
     problem: Problem
+    factor: float = 2.0
 
     def guide(self, x0: Tensor, level: Level) -> Tensor:
         y, A, sigma_y = self.problem.y, self.problem.A, self.problem.sigma_y
-        rho = (2 * sigma_y / level.sigma_low.clamp(min=1e-4)) ** 2
+        rho = (self.factor * sigma_y / level.sigma_low.clamp(min=1e-4)) ** 2
         return x0 + A.solve(y - A(x0), rho)

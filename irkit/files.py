@@ -40,5 +40,7 @@ def write_whole(path: PathLike, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise OSError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from error
     finally:
         draft.unlink(missing_ok=True)

@@ -3,7 +3,8 @@
 pyvips is imported where a file is touched, so the rest of irkit runs without it.
 """
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,9 @@ SAVE_OPTIONS: dict[str, dict[str, Any]] = {
 DEEP_SUFFIXES = (".png", ".tif", ".tiff")  # The types that hold 16 bits.
 MAX_FILE_PIXELS = 250_000_000
 PROFILE = "icc-profile-data"
+XMP_STALE = (
+    rb'(?s)<(xmp:Thumbnails|tiff:Orientation)\b.*?</\1>|(tiff:Orientation|GImage:Data)=".*?"'
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,7 @@ class Picture:
         bits: 8 or 16 for each value.
         density: Pixels per millimetre, across and down.
         profile: The ICC profile that says which colours the values stand for.
+        notes: Its EXIF, XMP and IPTC data and its comments, by libvips' names for them.
     """
 
     colour: Tensor
@@ -45,6 +50,7 @@ class Picture:
     bits: int = 8
     profile: bytes | None = None
     density: tuple[float, float] = (72 / 25.4, 72 / 25.4)
+    notes: dict[str, bytes | str] = field(default_factory=dict, repr=False)
 
     def with_colour(self, colour: Tensor) -> "Picture":
         """This picture with other colours, which may have another size or channel count."""
@@ -55,7 +61,7 @@ class Picture:
         profile = self.profile if len(colour) == len(self.colour) else None
         (h, w), (height, width) = self.colour.shape[-2:], colour.shape[-2:]
         density = self.density[0] * width / w, self.density[1] * height / h  # It prints as large.
-        return Picture(colour, opacity, self.bits, profile, density)
+        return replace(self, colour=colour, opacity=opacity, profile=profile, density=density)
 
 
 def load_image(path: PathLike) -> Tensor:
@@ -67,15 +73,21 @@ def load_image(path: PathLike) -> Tensor:
 
 
 def load_picture(path: PathLike) -> Picture:
-    """Read an image file with its opacity, depth and colour profile."""
+    """Read an image file with its opacity, depth, colour profile and notes."""
+    if not Path(path).is_file():
+        raise FileNotFoundError(f"There is no image file at {path}. Check the path.")
+    # From bytes: libvips would read brackets in a name as options, and caches by name.
+    return decode(Path(path).read_bytes(), path)
+
+
+def decode(data: bytes, path: PathLike) -> Picture:
+    """The picture in the bytes of a file. ``path`` names it in a refusal."""
     import pyvips
 
-    path = Path(path)
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no image file at {path}. Check the path.")
     try:
-        # From bytes: libvips would read brackets in a name as options, and caches by name.
-        image = pyvips.Image.new_from_buffer(path.read_bytes(), "", fail_on="error")
+        image = pyvips.Image.new_from_buffer(data, "", fail_on="error")
+        if image.interpretation in ("labq", "labs", "lab"):
+            image = image.colourspace("srgb")
         _check_header(image, path)
         bits = 16 if image.format == "ushort" else 8
         if image.interpretation == "cmyk":
@@ -92,14 +104,16 @@ def load_picture(path: PathLike) -> Picture:
     colours = 3 if len(layers) >= 3 else 1
     opacity = layers[colours : colours + 1] if len(layers) > colours else None
     profile = image.get(PROFILE) if image.get_typeof(PROFILE) else None
-    return Picture(layers[:colours], opacity, bits, profile, (image.xres, image.yres))
+    return Picture(
+        layers[:colours], opacity, bits, profile, (image.xres, image.yres), _notes(image)
+    )
 
 
 def save_image(image: Tensor, path: PathLike, *, like: PathLike | None = None) -> None:
     """Write ``(C, H, W)`` values in [0, 1], clipped and rounded, as the suffix of ``path`` says.
 
-    The file has 8 bits a value. With ``like``, it takes its depth, opacity and colour profile from
-    that file, as far as its type holds them.
+    The file has 8 bits a value. With ``like``, it takes its depth, opacity, colour profile and
+    notes from that file, as far as its type holds them.
     """
     _checked(image)
     save_picture(Picture(image) if like is None else load_picture(like).with_colour(image), path)
@@ -123,9 +137,16 @@ def encode(picture: Picture, suffix: str = ".png") -> bytes:
     image = pyvips.Image.new_from_array(
         values.astype(f"uint{bits}", order="C"),
         interpretation={8: ("srgb", "b-w"), 16: ("rgb16", "grey16")}[bits][grey],
-    ).copy(xres=picture.density[0], yres=picture.density[1])
+    ).copy()
     if picture.profile:
         image.set_type(pyvips.GValue.blob_type, PROFILE, picture.profile)
+    for name, note in picture.notes.items():
+        kind = pyvips.GValue.blob_type if isinstance(note, bytes) else pyvips.GValue.refstr_type
+        image.set_type(kind, name, note)
+    # libvips unpacks EXIF data as it is set, and packs whatever is left of it on saving.
+    for stale in "orientation", "exif-ifd0-Orientation", "jpeg-thumbnail-data":
+        image.remove(stale)
+    image = image.copy(xres=picture.density[0], yres=picture.density[1])
     try:
         return bytes(image.write_to_buffer(suffix, **SAVE_OPTIONS[suffix]))
     except pyvips.Error as error:
@@ -158,7 +179,21 @@ def find_images(folder: PathLike, also: tuple[str, ...] = (), *, below: bool = F
     return paths
 
 
-def _check_header(image: Any, path: Path) -> None:
+def _notes(image: Any) -> dict[str, bytes | str]:
+    """Without previews, which would show what a restoration has removed."""
+    notes = {}
+    for name in image.get_fields():
+        if name.startswith(("exif-data", "xmp-data", "iptc-data", "png-comment-")):
+            note = image.get(name)
+            if name == "xmp-data":
+                note = re.sub(XMP_STALE, b"", note)
+            holds_preview = name == "iptc-data" and b"\xff\xd8\xff" in note
+            if not (holds_preview or "Raw profile" in name):
+                notes[name] = note
+    return notes
+
+
+def _check_header(image: Any, path: PathLike) -> None:
     if image.width * image.height > MAX_FILE_PIXELS:
         raise ValueError(
             f"{path} is {image.height}×{image.width}, past the limit of "

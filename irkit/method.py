@@ -29,9 +29,11 @@ class Method(ABC):
             times of your own, which then decide the number of steps.
         equivariance: A name such as ``"flip"``, or an :class:`~irkit.equivariant.Equivariance`.
         needs_linear: It cannot do without the operator's adjoint.
+        adaptive: Its steps depend on the mask and the noise level, which a batch must then share.
     """
 
     needs_linear: ClassVar[bool] = True
+    adaptive: ClassVar[bool] = False
 
     eta: float = 0.85
     steps: int = 100
@@ -64,13 +66,17 @@ class Method(ABC):
         """The first state, from pure noise ``z``."""
         return z
 
-    def chain(self, prior: Prior, problem: Problem, seed: Seed = 0) -> Chain:
-        """The chain that restores ``problem``."""
+    def accept(self, prior: Prior, problem: Problem) -> None:
+        """Refuse a prior that does not fit, or an operator that the method cannot use."""
         prior.check(problem.space.shape)
         if self.needs_linear and not problem.A.linear:
             raise ValueError(
                 f"{type(self).__name__} needs a linear operator. Use method='dps' with Nonlinear."
             )
+
+    def chain(self, prior: Prior, problem: Problem, seed: Seed = 0) -> Chain:
+        """The chain that restores ``problem``."""
+        self.accept(prior, problem)
         levels = self.levels(prior.schedule)
         noise = Noise(seeds_for(seed, len(problem.y)), problem.space)
         step, calls = self.step(prior, problem), 1

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from irkit.chain import Chain
 from irkit.checks import choice
 from irkit.ddnm import DDNM
 from irkit.deqir import DeqIR
+from irkit.fast import Fast
 from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
 from irkit.method import Method
 from irkit.noise import Seed
@@ -23,6 +23,7 @@ from irkit.solvers import Sequential, Solver
 from irkit.step import Rule, Step
 
 METHODS: dict[str, Method] = {
+    "fast": Fast(),
     "ddnm": DDNM(),
     "ddrm": DDRM(),
     "dps": DPS(),
@@ -34,28 +35,6 @@ METHODS: dict[str, Method] = {
 }
 EQUS = {"equs": {"equivariance": "flip"}, "equs+": {"equivariance": "flip", "grid": "tas"}}
 SOLVERS = {"sequential": Sequential(), "parallel": Parallel()}
-
-
-@dataclass(frozen=True)
-class Default(DDNM):
-    """DDNM with the ``eta`` that scores best: 1 for an exact measurement, 0.85 for a noisy one."""
-
-    def _rule(self, problem: Problem) -> Rule:
-        return _AllFresh(super()._rule(problem), problem.sigma_y == 0)
-
-
-@dataclass(frozen=True)
-class _AllFresh(Rule):
-    """``rule``, but with ``eta = 1`` for the ``chosen`` images of the batch."""
-
-    rule: Rule
-    chosen: Tensor
-
-    def guide(self, x0: Tensor, level: Level) -> Tensor:
-        return self.rule.guide(x0, level)
-
-    def renoise(self, eps: Tensor, z: Tensor, level: Level) -> Tensor:
-        return torch.where(self.chosen, level.b_next * z, self.rule.renoise(eps, z, level))
 
 
 @dataclass(frozen=True)
@@ -86,7 +65,7 @@ def find_method(
     """
     changes = {name: value for name, value in changes.items() if value is not None}
     if method is None:
-        method = Denoise() if denoising and not changes else Default()
+        method = Denoise() if denoising and not changes else METHODS["fast"]
     elif not isinstance(method, Method):
         name, _, written = str(method).partition(":")
         name = f"ddnm-{name}" if name in EQUS else name

@@ -11,7 +11,7 @@ from irkit.operators.matrix import Space
 
 Seed = int | Iterable[int]
 START = -1  # The index of the draw that a chain starts from.
-SAMPLING, MEASURING = 0, 1  # Streams: a sampler must not draw the very noise that is in y.
+SAMPLING, MEASURING, PROBING = 0, 1, 2  # Streams: a sampler must not draw the noise that is in y.
 
 
 class Noise:

@@ -1,5 +1,6 @@
 """How noisy a measurement is: checking the level that was given, or choosing one."""
 
+import warnings
 from collections.abc import Sequence
 
 import torch
@@ -10,7 +11,8 @@ from irkit.operators.matrix import Space
 from irkit.operators.probing import amplifies_noise
 
 NoiseLevel = float | Sequence[float] | Tensor
-FLOOR = 0.02  # Covers JPEG compression, which leaves no fine detail for the estimate to see.
+FLOOR = 0.02  # Covers JPEG at quality 85.
+BLOCK = 16
 
 
 def noise_levels(noise: NoiseLevel, count: int) -> Tensor:
@@ -31,34 +33,53 @@ def noise_levels(noise: NoiseLevel, count: int) -> Tensor:
     return levels.expand(count).clone()
 
 
+def needs_noise(A: Operator, space: Space) -> bool:
+    """Whether trusting ``y`` exactly would keep all of its noise, or amplify it."""
+    blurs = any(isinstance(part, Blur) for part in A.parts())
+    return blurs or isinstance(A, Identity) or amplifies_noise(A.matrix(space), space)
+
+
 def choose_noise(y: Tensor, A: Operator, space: Space) -> Tensor:
     """The level to assume for each measurement of the batch ``y`` when none is given.
 
-    Most operators can be trusted exactly: whatever noise there is comes through no larger. Undoing
-    a blur would amplify it, and denoising is about nothing else, so there it is estimated.
+    Masks, greyscale and sensing are trusted exactly: whatever noise there is comes through no
+    larger. Enlarging and deblurring would blow it up, so there it is estimated. It then has a
+    floor, since compression and a kernel that is not quite right leave nothing fine to see.
     """
-    matrix = A.matrix(space)
-    estimate = estimate_noise(y, matrix(space.ones()[None])).clamp(max=1)
-    if isinstance(A, Identity):
-        return estimate
-    if any(isinstance(part, Blur) for part in A.parts()) or amplifies_noise(matrix, space):
-        return estimate.clamp(min=FLOOR)
-    return torch.zeros(len(y), dtype=torch.float64)
+    if A.scale == 1 and not needs_noise(A, space):
+        return torch.zeros(len(y), dtype=torch.float64)
+    estimate = estimate_noise(y, A.matrix(space)(space.ones()[None]))
+    return (estimate if isinstance(A, Identity) else with_allowance(estimate)).clamp(max=1)
+
+
+def with_allowance(estimate: Tensor) -> Tensor:
+    """A level that is safe to restore with. Too high only softens, but too low grows artefacts."""
+    return (1.15 * estimate).clamp(min=FLOOR)
 
 
 def estimate_noise(y: Tensor, white: Tensor) -> Tensor:
-    """The noise in each picture of a batch, from its finest diagonal detail.
+    """The noise in each picture of a batch, from the median of its finest wavelet detail.
 
     Photos have little there, and the median ignores their edges (Donoho and Johnstone, 1994).
     ``white`` is the measurement of a white image: where that has detail, it is the operator's.
     Measurements that are not laid out as pictures give 0.
     """
-    if y.ndim != 4 or min(y.shape[-2:]) < 2:
-        return torch.zeros(len(y), dtype=torch.float64)
-    detail, pattern = (
-        v.diff(dim=-1)[..., ::2].diff(dim=-2)[..., ::2, :].abs().flatten(1) / 2 for v in (y, white)
-    )
-    # Holes and blown highlights are perfectly flat, and say nothing of the noise.
-    telling = (detail > 0) & (pattern < 1e-3)
-    median = detail.where(telling, torch.nan).nanmedian(1).values.nan_to_num(0)
-    return median.double().cpu() / 0.6745  # The median of |n| for a standard normal n.
+    from skimage.restoration import estimate_sigma
+
+    levels = torch.zeros(len(y), dtype=torch.float64)
+    if y.ndim != 4 or min(y.shape[-2:]) < 4:
+        return levels
+    side = min(BLOCK, *y.shape[-2:])
+    for i, pair in enumerate(zip(y, white.expand_as(y), strict=True)):
+        blocks, pattern = (v.unfold(1, side, side).unfold(2, side, side) for v in pair)
+        # Holes, their edges and blown highlights say nothing of the noise.
+        intact = pattern.amax((-2, -1)) - pattern.amin((-2, -1)) < 0.05
+        contrast = blocks.amax((-2, -1)) - blocks.amin((-2, -1))
+        if (telling := intact & (contrast > 0)).any():
+            # Fine texture passes for noise, so only the calmer half of the picture is asked.
+            calm = blocks[telling & (contrast <= contrast[telling].median())]
+            strip = calm[:: 1 + len(calm) // 4096].flatten(0, 1).T
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # It suspects a short side of being the colours.
+                levels[i] = float(estimate_sigma(strip.cpu().numpy()))
+    return levels.nan_to_num(0)

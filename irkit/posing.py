@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from irkit.files import PathLike
 from irkit.hardware import choose_device
 from irkit.noise_level import NoiseLevel, choose_noise, noise_levels
 from irkit.operators import Function, Nonlinear, Operator, check_operator
@@ -15,12 +14,13 @@ from irkit.operators.base import check_floats
 from irkit.operators.function import as_operator
 from irkit.operators.matrix import Space
 from irkit.operators.probing import measured
-from irkit.priors import Prior, load_prior
+from irkit.priors import Prior
 from irkit.priors.grey import OnGrey
+from irkit.priors.tiled import Blended
 from irkit.problem import Problem
 from irkit.value_range import check_finite, check_range
 
-MAX_PIXELS = 4096**2  # In one restored image. The network sees it whole.
+MAX_PIXELS = 4096**2  # In an image that is restored whole.
 TOLERANCE = 1e-5  # How closely a noise-free result must reproduce its measurement.
 
 
@@ -30,26 +30,42 @@ class Posed:
 
     Attributes:
         problem: On the device that will solve it.
+        grey: For each image, whether it is a grey picture that is stored as RGB.
         noise: Each image's level; a bare number if ``y`` was no batch.
         shape: Of the result.
         home: The device of ``y``.
     """
 
     problem: Problem
+    A: Operator
+    grey: list[bool]
     noise: float | list[float]
     shape: tuple[int, ...]
     home: torch.device
 
-    def prepare(self, prior: Prior | PathLike, precision: str) -> Prior:
-        """Load ``prior`` if need be, and fit it to the problem's device and channels."""
+    def select(self, rows: list[int]) -> "Posed":
+        """Some of the images. If all of them are grey, they get one channel, and so stay grey."""
+        y, shape = self.problem.y[rows], self.problem.space.shape
+        if all(self.grey[row] for row in rows):
+            y, shape = y[:, :1], (1, *shape[1:])
+        A = self.A if len(rows) == len(self.grey) else self.A.for_rows(rows)
+        problem = Problem.of(y, A, self.problem.sigma_y[rows].flatten(), shape)
+        return replace(self, problem=problem, A=A, grey=[False] * len(rows))
+
+    def prepare(self, prior: Prior, precision: str) -> Prior:
+        """Fit ``prior`` to the problem's device, size and channels."""
         space = self.problem.space
-        ready = (prior if isinstance(prior, Prior) else load_prior(prior)).prepared(
-            space, precision
-        )
+        ready = prior.prepared(space, precision)
+        if ready.tileable and ready.size and ready.size != space.shape[1:]:
+            ready = Blended(ready, (ready.size[0], ready.size[1]))
         return OnGrey(ready) if space.shape[0] == 1 and ready.channels == 3 else ready
 
+    def as_given(self, images: Tensor) -> Tensor:
+        """A batch of results, with the rank and on the device that ``y`` had."""
+        return images.reshape(self.shape).to(self.home)
+
     def finish(self, x_0: Tensor, *, project: bool = True) -> tuple[Tensor, bool]:
-        """The user's image for a chain's last state, and whether it meets the measurement.
+        """The images on [0, 1] for a chain's last state, and whether they meet the measurement.
 
         With ``project``, noise-free images are projected once more, in full and on [0, 1]. This
         ends what the steps' few conjugate-gradient iterations began, and undoes the rounding of the
@@ -61,8 +77,7 @@ class Posed:
         if project and exact.any():
             x = x + A.pinv(exact * (y - A(x)), TOLERANCE / 2)
             met = (exact * (y - A(x))).abs().max() <= TOLERANCE * y.abs().max().clamp(min=1)
-        image = x.expand(-1, *self.shape[-3:]).reshape(self.shape)
-        return image.to(self.home).contiguous(), bool(met)
+        return x, bool(met)
 
 
 def pose(
@@ -83,12 +98,7 @@ def pose(
     if device is None and any(isinstance(part, Function) for part in A.parts()):
         device = home  # The tensors inside a user's function cannot be moved.
     y = y.detach().to(choose_device(device))
-    if A.picture and y.ndim >= 3 and y.shape[-3] > 4 and y.shape[-1] in (3, 4):
-        raise ValueError(
-            f"y has shape {tuple(y.shape)}, which looks like (H, W, C). Channels come first: "
-            "use permute(2, 0, 1), and leave opacity out."
-        )
-    space = A.space_behind(y, shape)
+    space = image_space(y, A, shape)
     _check_size(space)
     batched = y.shape != A.measurement_shape(space)
     y, final = (y, (len(y), *space.shape)) if batched else (y[None], space.shape)
@@ -101,8 +111,9 @@ def pose(
         raise ValueError(f"Got {len(seen)} masks for {len(y)} image(s). Give one for each, or one.")
     y = y.where(seen, 0)  # Whatever lies under a hole has no effect on anything.
     check_finite("y", y)
-    if keep_grey and A.picture and y.shape[1] == 3 and (y == y[:, :1]).all():
-        y, space = y[:, :1], space._replace(shape=(1, *space.shape[1:]))
+    grey = [False] * len(y)
+    if keep_grey and A.picture and y.shape[1] == 3:
+        grey = (y == y[:, :1]).flatten(1).all(1).tolist()
 
     if A.matrix(space).linear:
         levels = choose_noise(y, A, space) if levels is None else levels
@@ -110,14 +121,25 @@ def pose(
     elif levels is None:
         levels = noise_levels(0, len(y))
     used = levels.tolist() if batched else levels.item()
-    return Posed(Problem.of(y, A, levels, space.shape), used, final, home)
+    return Posed(Problem.of(y, A, levels, space.shape), A, grey, used, final, home)
+
+
+def image_space(y: Tensor, A: Operator, shape: Sequence[int] | None) -> Space:
+    """The space of the images behind a user's ``y``."""
+    check_floats("y", y)
+    if A.picture and y.ndim >= 3 and y.shape[-3] > 4 and y.shape[-1] in (3, 4):
+        raise ValueError(
+            f"y has shape {tuple(y.shape)}, which looks like (H, W, C). Channels come first: "
+            "use permute(2, 0, 1), and leave opacity out."
+        )
+    return A.space_behind(y, shape)
 
 
 def _check_size(space: Space) -> None:
     if math.prod(space.shape[1:]) > MAX_PIXELS:
         raise ValueError(
             f"The restored image would be {space.shape[1]}×{space.shape[2]}, past the limit of "
-            f"{MAX_PIXELS / 1e6:.1f} megapixels. Restore a crop, or use a smaller scale."
+            f"{MAX_PIXELS / 1e6:.1f} megapixels for an image restored whole. Restore a crop."
         )
 
 

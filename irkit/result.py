@@ -1,5 +1,6 @@
 """What a restoration returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -26,6 +27,17 @@ class Result:
     rounds: int
     converged: bool
     noise: float | list[float]
+
+    @staticmethod
+    def stacked(results: Sequence["Result"]) -> "Result":
+        """The results of single images as one batch, with the greatest of their costs."""
+        return Result(
+            torch.stack([result.image for result in results]),
+            max(result.network_calls for result in results),
+            max(result.rounds for result in results),
+            all(result.converged for result in results),
+            torch.tensor([result.noise for result in results], dtype=torch.float64).tolist(),
+        )
 
     def _repr_png_(self) -> bytes:
         batch = self.image.reshape(-1, *self.image.shape[-3:])

@@ -111,6 +111,11 @@ class Schedule:
         falls = (math.isqrt(len(self) ** 2 * j // last) for j in range(steps))
         return [max(0, len(self) - 1 - fall) for fall in falls]
 
+    def times_of(self, sigmas: Tensor) -> list[int]:
+        """The time whose ratio ``b / a`` is nearest to each of ``sigmas``."""
+        a, b = self.scales(torch.arange(len(self)))
+        return (sigmas.log()[:, None] - (b / a).log()).abs().argmin(1).tolist()
+
     def grid(self, grid: str | Sequence[int], steps: int) -> list[int]:
         """The times of a named grid, or the given ones once they are checked."""
         if isinstance(grid, str):

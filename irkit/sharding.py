@@ -64,7 +64,7 @@ class Sharded(Prior):
     def __init__(self, prior: Prior) -> None:
         self.prior = prior
         self.schedule, self.channels = prior.schedule, prior.channels
-        self.size, self.device = prior.size, prior.device
+        self.size, self.tileable, self.device = prior.size, prior.tileable, prior.device
 
     def __call__(self, x_t: Tensor, level: Level) -> Tensor:
         rows = self._rows(x_t)

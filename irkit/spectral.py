@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.fft import fftfreq, irfft2, rfft2
 
+from irkit.operators.blur import smooth_length
 from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
 
@@ -22,12 +23,16 @@ class GaussianModel(Prior):
     RGB is taken in an orthonormal basis of brightness and two opponent colours, which photos
     hardly correlate. Images with another number of channels have brightness alone in each.
 
+    A Fourier filter wraps around the image. With a ``margin``, the model is that of a larger
+    picture, of which the image is a crop, so its opposite edges are no neighbours.
+
     Attributes:
         S: The spectrum, shaped like ``rfft2`` of an image.
     """
 
-    def __init__(self, space: Space) -> None:
-        self.channels, height, width = space.shape
+    def __init__(self, space: Space, margin: int = 0) -> None:
+        self.channels, *size = space.shape
+        height, width = (smooth_length(side + margin) if margin else side for side in size)
         self.size, self.device = (height, width), space.device
         f2 = fftfreq(height)[:, None] ** 2 + fftfreq(width) ** 2
         shape = (f2 + (KNEE / max(height, width)) ** 2) ** -SLOPE
@@ -44,10 +49,17 @@ class GaussianModel(Prior):
         r"""The Wiener filter :math:`H_\sigma = S / (S + \sigma^2)`."""
         return self.S / (self.S + sigma**2)
 
+    def covariance(self, sigma: Tensor | float) -> Tensor:
+        r""":math:`C_\sigma = \sigma^2 H_\sigma`: what stays unknown of an image seen in noise."""
+        return sigma**2 * self.gain(sigma)
+
     def filter(self, x: Tensor, gain: Tensor) -> Tensor:
         """Multiply each colour and frequency of ``x`` by its ``gain``."""
+        if gain.shape[-3] == 1:  # The same in every colour, and so in every basis.
+            return irfft2(rfft2(x, self.size) * gain, self.size)[..., : x.shape[-2], : x.shape[-1]]
         opponent = (self.basis @ x.flatten(-2)).view(x.shape)
-        filtered = irfft2(gain * rfft2(opponent), x.shape[-2:])
+        filtered = irfft2(rfft2(opponent, self.size) * gain, self.size)
+        filtered = filtered[..., : x.shape[-2], : x.shape[-1]]
         return (self.basis.T @ filtered.flatten(-2)).view(x.shape)
 
     def denoise(self, x: Tensor, sigma: Tensor) -> Tensor:

@@ -23,12 +23,9 @@ def check_range(y: Tensor, A: Matrix, space: Space, noise: Tensor, *, picture: b
     """Refuse a batch ``y`` that no images in [0, 1] can give, even with ``noise`` on top."""
     white = A(space.ones()[None])
     if picture:
-        margin = 0.1 + 3 * noise.maximum(estimate_noise(y, white).clamp(max=0.15)).to(y).view(
-            -1, 1, 1, 1
-        )
-        outside = (white != 0) & ((y < -margin) | (y > white.clamp(min=1) + margin))
-        # A few values may stray: bicubic reduction overshoots at edges.
-        wrong = outside.flatten(1).sum(1) > 0.02 * (white != 0).expand_as(y).flatten(1).sum(1)
+        wrong = _strays(y, white, noise)
+        if wrong.any():  # It may only be noisier than was said.
+            wrong = _strays(y, white, noise.maximum(estimate_noise(y, white).clamp(max=0.15)))
     else:
         # An image lies within half the cube's diagonal of mid-grey, and A stretches only so far.
         reach = stretch(A, space) * math.sqrt(math.prod(space.shape)) / 2
@@ -40,6 +37,13 @@ def check_range(y: Tensor, A: Matrix, space: Space, noise: Tensor, *, picture: b
             "[0, 1] gives. Divide a 0-255 image by 255, and turn one in [-1, 1] into (x + 1) / 2. "
             "If y is just very noisy, give its noise level."
         )
+
+
+def _strays(y: Tensor, white: Tensor, noise: Tensor) -> Tensor:
+    margin = 0.1 + 3 * noise.to(y).view(-1, 1, 1, 1)
+    outside = (white != 0) & ((y < -margin) | (y > white.clamp(min=1) + margin))
+    # A few values may: bicubic reduction overshoots at edges.
+    return outside.flatten(1).sum(1) > 0.02 * (white != 0).expand_as(y).flatten(1).sum(1)
 
 
 def warn_if_shifted(image: Tensor) -> None:

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from irkit import DDNM
-from irkit.methods import Default
+from irkit.fast import Fast
+from irkit.guidance import DiffPIR
 from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Mask, kernels, masks
 from irkit.problem import Problem
 from irkit.schedule import Schedule
@@ -35,14 +36,18 @@ def test_rows_of_a_batch_may_be_at_different_levels(A, sigma_y, tiny, randn):
         torch.testing.assert_close(together[i : i + 1], alone, rtol=0, atol=2e-3)
 
 
-@pytest.mark.parametrize("method", [Default(steps=3), DDNM(steps=3, rule="scalar")], ids=str)
+@pytest.mark.parametrize(
+    "method",
+    [Fast(1, 3, 0.6, 0.03, 1, 1), DDNM(steps=3), DDNM(steps=3, rule="scalar"), DiffPIR(3)],
+    ids=str,
+)
 @pytest.mark.parametrize("A", OPERATORS, ids=str)
 def test_step_never_reads_a_value_on_the_host(A, method):
     """Tensors on the meta device have no values, so any synchronisation would raise."""
     space = A.space_behind(A(torch.zeros(1, 3, 16, 16)).to("meta"))
     x = space.ones()[None]
     problem = Problem(A.matrix(space)(x), A.matrix(space), torch.tensor(0.1), space)
-    rule = method._rule(problem)
+    rule = method.step(None, problem).rule
     level = method.levels(Schedule.linear()).to(space.device, space.dtype)[1]
     assert (rule.guide(x, level) + rule.renoise(x, x, level)).is_meta
 

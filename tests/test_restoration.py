@@ -87,17 +87,10 @@ def test_scalar_rule_is_continuous_at_zero_noise(restore, x):
 
 def test_default_sr_beats_bicubic_and_is_sharper(photo):
     y = Downsample(4)(photo)
-    result, bicubic = irkit.restore(y, Downsample(4), progress=False), enlarged(y, photo)
-    assert (result.network_calls, result.rounds, result.noise) == (100, 100, 0)
+    result, bicubic = irkit.restore(y, Downsample(4), noise=0), enlarged(y, photo)
+    assert (result.network_calls, result.rounds, result.noise) == (10, 10, 0)
     assert psnr(result.image, photo) > psnr(bicubic, photo)
     assert result.image.diff().square().mean() > 1.1 * bicubic.diff().square().mean()
-
-
-def test_default_is_ddnm_with_eta_chosen_by_the_noise(restore, x):
-    A = Downsample(4)
-    for noise, eta in (0, 1.0), (0.05, 0.85):
-        expected = restore(A(x), A, noise=noise, method=DDNM(eta)).image
-        torch.testing.assert_close(restore(A(x), A, noise=noise).image, expected)
 
 
 @pytest.mark.parametrize("told", [True, False])
@@ -229,8 +222,10 @@ def test_any_size_is_kept_exactly(size, channels, restore, photo):
 
 def test_plain_function_serves_as_an_operator(restore, x):
     y = F.avg_pool2d(x, 4)
-    theirs = restore(y, lambda x: F.avg_pool2d(x, 4), shape=SHAPE)
-    assert psnr(theirs.image, restore(y, Downsample(4, "average")).image) > 70
+    theirs = restore(y, lambda x: F.avg_pool2d(x, 4), shape=SHAPE, method="ddnm")
+    assert (
+        psnr(theirs.image, restore(y, Downsample(4, "average"), method="ddnm", noise=0).image) > 70
+    )
 
 
 def test_noisy_measurement_just_outside_the_range_is_not_clipped(restore, x):
@@ -255,7 +250,9 @@ def test_result_shows_as_a_png(restore, x):
         (lambda x: {"y": x[0]}, r"\(16, 24\).*\(C, H, W\)"),
         (lambda x: {"y": x[:, :0]}, "empty"),
         (lambda x: {"y": x.permute(1, 2, 0)}, r"\(16, 24, 3\).*permute"),
-        (lambda x: {"y": torch.zeros(3, 300, 300), "A": Downsample(16)}, "4800×4800.*limit"),
+        (lambda x: {"y": torch.zeros(1, 1000, 1000), "A": Downsample(16)}, "16000×16000.*limit"),
+        (lambda x: {"y": torch.zeros(1, 4200, 4000), "A": BlockCS(0.5)}, "4200×4000.*whole"),
+        (lambda x: {"tile": 16}, "tile is 16"),
         (lambda x: {"A": Identity}, "class Identity"),
         (lambda x: {"A": lambda x: torch.from_numpy(x.numpy())}, "pass adjoint="),
         (lambda x: {"A": Grayscale()}, "one channel"),

@@ -95,7 +95,7 @@ def test_injected_estimate_draws_the_result_toward_it(photo):
 
     def run(estimate):
         method = DeqIR(estimate=estimate)
-        return irkit.restore(A(x), A, method=method, solver="sequential", progress=False).image
+        return irkit.restore(A(x), A, method=method, solver="sequential", noise=0).image
 
     def other_method(y):
         torch.testing.assert_close(y, A(x)[None])

@@ -1,5 +1,6 @@
 """The ``irkit`` command. Commands import torch only once they run, so help is instant."""
 
+import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -42,6 +43,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         args.run(args)
     except (ValueError, OSError, ModuleNotFoundError) as error:
         print(f"irkit: {error}", file=sys.stderr)
+        return 1
+    except (MemoryError, RuntimeError) as error:
+        # PyTorch's CPU allocator has no error class of its own.
+        if not isinstance(error, MemoryError) and not re.search("memory|bad_alloc", str(error)):
+            raise
+        print("irkit: out of memory. Try a smaller --tile, --batch or photo.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("irkit: interrupted.", file=sys.stderr)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irkit.cli import options, tasks
+from irkit.photo.damage import GREY, SENSING
 
 if TYPE_CHECKING:
     from irkit.images import Picture
@@ -25,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    tasks.check_task(args)
+    tasks.damage(args).check()
     if args.task == "denoise" and args.noise is None:
         raise ValueError("--task denoise needs --noise, as in --noise 25/255.")
 
@@ -34,8 +35,8 @@ def run(args: Namespace) -> None:
     from irkit.cli.paths import STORED, is_stored, pair_files
     from irkit.images import save_picture
 
-    sensing = args.task in tasks.SENSING
-    suffix, others = STORED if sensing else ".png", tasks.task_files(args)
+    sensing = args.task in SENSING
+    suffix, others = STORED if sensing else ".png", tasks.damage(args).files()
     pairs = pair_files(args.inputs, args.output, suffix=suffix, others=others, degrading=True)
     if sensing and not is_stored(pairs[0][1]):
         raise ValueError(f"--task {args.task} gives no picture. End {args.output} in {STORED}.")
@@ -55,11 +56,13 @@ def run(args: Namespace) -> None:
 def _measure(source: Path, args: Namespace) -> tuple["Measurement", "Picture"]:
     from irkit.images import load_picture
     from irkit.measurement import Measurement, degrade
+    from irkit.photo.job import operator_for
 
     with options.naming(source):
         picture = load_picture(source)
-        x = picture.colour.expand(3, -1, -1) if args.task in tasks.GREY else picture.colour
-        A = tasks.build_operator(args, *(math.ceil(n / (args.scale or 1)) for n in x.shape[1:]))
+        x = picture.colour.expand(3, -1, -1) if args.task in GREY else picture.colour
+        size = tuple(math.ceil(n / (args.scale or 1)) for n in x.shape[1:])
+        A = operator_for(tasks.damage(args), size, picture)
         noise = args.noise or 0.0
         y = degrade(x, A, noise=noise, seed=args.seed)
     return Measurement(y, A, noise, tuple(x.shape)), picture

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from irkit.cli import options, tasks
+from irkit.photo.damage import GREY
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,16 +38,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     if args.task is not None:
-        tasks.check_task(args)
+        tasks.damage(args).check()
 
-    from irkit.cli.jobs import Job, run_jobs
+    from irkit.cli.jobs import run_jobs
     from irkit.images import load_image
     from irkit.inversion import invert
+    from irkit.photo.job import Job
     from irkit.priors import Prior
     from irkit.result import Result
 
     guide = load_image(args.guide)
-    loss = args.loss or ("swd" if args.task in tasks.GREY else "l2")
+    loss = args.loss or ("swd" if args.task in GREY else "l2")
 
     def work(job: Job, prior: Prior) -> Result:
         if job.noise:

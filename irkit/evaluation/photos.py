@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
-from irkit.checks import needing
 from irkit.files import PathLike
 from irkit.images import find_images, load_image
 
@@ -38,8 +38,6 @@ def photo_names(folder: Path, listing: PathLike | None, avoid: Path) -> list[str
 
 def prepare(path: PathLike, size: int, preprocessing: str = "square", channels: int = 3) -> Tensor:
     """The photo at ``path`` as a square of 8-bit values, in floats on [0, 1]."""
-    with needing("metrics", "Preparing photos"):
-        from PIL import Image
     values = load_image(path).mul_(255).round_().byte().expand(3, -1, -1)
     photo = Image.fromarray(values.permute(1, 2, 0).numpy())
     if preprocessing != "celeba":

@@ -20,9 +20,9 @@ from irkit.methods import find_solver
 from irkit.operators import Operator
 from irkit.posing import Posed, pose
 from irkit.priors import Prior
-from irkit.restoration import solve
 from irkit.result import Result
 from irkit.solvers import Solver
+from irkit.solving import Restorer
 from irkit.tasks import Task
 
 BASELINE = "pinv"  # A†y, which needs no prior.
@@ -96,8 +96,7 @@ class Plan:
             for name in self.methods:
                 try:
                     if method := self.method(task, name):
-                        chain = method.chain(self.prior, posed.problem.from_unit_range())
-                        find_solver(self.solver, method).check(chain)
+                        self._restorer(method).check(posed)
                 except ValueError as error:
                     raise ValueError(f"{name} cannot run {task}: {error}") from error
         self._scores(grey, grey, *self.measure(grey, [0], next(iter(self.tasks))))
@@ -120,8 +119,7 @@ class Plan:
         y, A = self.measure(x, seeds, batch.task)
         with metered(self.device) as cost:
             if method := self.method(batch.task, batch.method):
-                posed, solver = self._pose(y, A, batch.task), find_solver(self.solver, method)
-                result = solve(posed, method, solver, self.prior, self.precision, seeds)
+                result = self._restorer(method)(self._pose(y, A, batch.task), seeds)
             else:
                 result = Result(A.pinv(y, x.shape[1:]), 0, 0, True, 0.0)
         image = result.image.nan_to_num(0, 1, 0)  # A method that blew up scores badly.
@@ -145,6 +143,9 @@ class Plan:
             )
             for i, (name, seed) in enumerate(zip(batch.images, seeds, strict=True))
         ]
+
+    def _restorer(self, method: Method) -> Restorer:
+        return Restorer(method, find_solver(self.solver, method), self.prior, self.precision)
 
     def _pose(self, y: Tensor, A: Operator, task: str) -> Posed:
         # As in the papers, a grey photo is restored in colour like any other.

@@ -89,7 +89,7 @@ def evaluate(
     names = names if limit is None else names[: whole_number("limit", limit, 1)]
 
     with sharding.joined(device) as here:
-        ready = prior if isinstance(prior, Prior) else load_prior(prior)
+        ready = load_prior(prior)
         size = (ready.size or (256,))[0] if size is None else whole_number("size", size, 1, 4096)
         plan = Plan(
             folder,

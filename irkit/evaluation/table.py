@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import stats
 
 from irkit import metrics
-from irkit.checks import needing
 from irkit.evaluation.plan import OF_SETS, Plan
 from irkit.evaluation.store import Row, Store
 
@@ -17,8 +17,6 @@ PSNR_CAP = 100.0  # One perfect photo would otherwise make the mean infinite.
 
 def interval(values: Sequence[float] | np.ndarray) -> tuple[float, float]:
     """The mean, and the half-width of its 95% confidence interval by Student's t."""
-    with needing("metrics", "A confidence interval"):
-        from scipy import stats
     if len(values) < 2:
         return float(np.mean(values)), math.nan
     return float(np.mean(values)), float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))

@@ -15,10 +15,11 @@ from irkit.files import PathLike
 from irkit.hardware import exact_arithmetic
 from irkit.inversion import gradients, losses, optimisers
 from irkit.noise import Seed
+from irkit.noise_level import needs_noise
 from irkit.operators import Operator
 from irkit.operators.base import check_floats, check_image_shape
 from irkit.posing import pose
-from irkit.priors import Prior
+from irkit.priors import Prior, load_prior
 from irkit.progress import progress_bar
 from irkit.result import Result
 from irkit.value_range import images_like
@@ -87,9 +88,9 @@ def invert(
     default = optimisers.MATCHING_RATE if matching else default
     rate = default if rate is None else number("rate", rate, 0, 100, above=True)
     method = DDNM(eta, steps)
-    posed = pose(y, A, None, shape, device, keep_grey=False)
+    posed = pose(y, A, 0.0, shape, device, keep_grey=False)
     problem = posed.problem
-    if problem.sigma_y.any():
+    if needs_noise(posed.A, problem.space):
         raise ValueError(
             f"Inversion trusts y exactly, which under {A} would keep or amplify its noise. "
             "Use it for super-resolution, inpainting or colorization."
@@ -100,7 +101,9 @@ def invert(
     if distance(g, g).shape != (len(g),):
         raise ValueError(f"The loss must give one value for each of the {len(g)} image(s).")
 
-    chain = method.chain(posed.prepare(prior, "float32"), problem.from_unit_range(), seed)
+    chain = method.chain(
+        posed.prepare(load_prior(prior), "float32"), problem.from_unit_range(), seed
+    )
     objective = partial(_against, distance, g)
     if matching:
         trials = optimisers.match(chain, objective, g, rate)
@@ -115,7 +118,9 @@ def invert(
     image, met = posed.finish(x_0)
     # The exact gradient asks the network again for each step, after every solve but the last.
     calls = steps * (2 * iterations - 1 if optimiser == "implicit" else iterations)
-    return Inversion(image, calls, calls, met, posed.noise, x_T.to(posed.home), history)
+    return Inversion(
+        posed.as_given(image), calls, calls, met, posed.noise, x_T.to(posed.home), history
+    )
 
 
 def _best(

@@ -1,4 +1,4 @@
-"""Measures of how close a result is to the truth. Most need the ``metrics`` extra.
+"""Measures of how close a result is to the truth. LPIPS, FID and KID need the ``metrics`` extra.
 
 Papers differ in how they compute each, so a score means something only beside its variant.
 """

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from irkit.checks import choice, needing
+from irkit.checks import choice
 from irkit.operators import Operator
 
 
@@ -22,8 +22,8 @@ def ssim(image: Tensor, reference: Tensor, window: str = "uniform") -> Tensor:
     The ``window`` is ``"uniform"``, 7×7, as in EquS; or ``"gaussian"``, 11×11 with σ = 1.5, as in
     DDNM and DeqIR.
     """
-    with needing("metrics", "SSIM"):
-        from skimage.metrics import structural_similarity
+    from skimage.metrics import structural_similarity
+
     gaussian = choice("window", window, ("uniform", "gaussian")) == "gaussian"
     a, b = comparable(image, reference, smallest=11 if gaussian else 7)
     pairs = (x.detach().reshape(-1, *x.shape[-3:]).cpu().numpy() for x in (a, b))

@@ -9,6 +9,9 @@ import torch
 from torch import Tensor
 
 from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
+from irkit.tiles import Box
+
+KEPT = 8  # Matrices of one operator: enough for the sizes of tile in a photo, grey or not.
 
 
 class Operator(ABC):
@@ -20,13 +23,20 @@ class Operator(ABC):
     Attributes:
         settings: The arguments that build this operator again.
         picture: Whether the measurement is itself a picture, with values in [0, 1].
+        reach: If it treats all places alike, or by a mask: how far from its own cell a measured
+            value looks, in pixels. Such an operator can be :meth:`cropped`.
+        scale: The side of that cell.
+        per_image: It holds a mask for each image of a batch.
     """
 
     picture = True
+    reach: int | None = None
+    scale = 1
+    per_image = False
 
     def __init__(self, **settings: Any) -> None:
         self.settings = settings
-        self._last: tuple[Space, Matrix] | None = None
+        self._built: dict[Space, Matrix] = {}
 
     def __call__(self, x: Tensor) -> Tensor:
         """Measure ``x``."""
@@ -50,14 +60,22 @@ class Operator(ABC):
         """The operators that this one is composed of, in the order that they act."""
         return [self]
 
+    def cropped(self, box: Box) -> "Operator":
+        """This operator on a part of the image, which starts at multiples of ``scale``."""
+        return self
+
+    def for_rows(self, rows: Sequence[int]) -> "Operator":
+        """This operator on some of the images of its batch."""
+        return self
+
     def matrix(self, space: Space) -> Matrix:
-        """This operator on ``space``. The last one is kept, as it may have cost an SVD."""
-        last = self._last
-        if last is None or last[0] != space:
+        """This operator on ``space``. The last few are kept, as each may have cost an SVD."""
+        if (matrix := self._built.get(space)) is None:
             self.measurement_shape(space)  # Refuses images that do not fit.
             with torch.inference_mode(False):  # A later call may be differentiated.
-                last = self._last = space, self._build(space)
-        return last[1]
+                matrix = self._build(space)
+            self._built = dict([*self._built.items(), (space, matrix)][-KEPT:])
+        return matrix
 
     def space_behind(self, y: Tensor, shape: Sequence[int] | None = None) -> Space:
         """The space of the images that ``y`` may have come from."""
@@ -90,7 +108,7 @@ class Operator(ABC):
     def _build(self, space: Space) -> Matrix: ...
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_last": None}  # A matrix holds closures, which do not pickle.
+        return self.__dict__ | {"_built": {}}  # A matrix holds closures, which do not pickle.
 
     def __repr__(self) -> str:
         shown = (
@@ -111,6 +129,18 @@ class Composition(Operator):
         super().__init__(second=second, first=first)
         self.second, self.first = second, first
         self.picture = second.picture and first.picture
+        self.scale, self.per_image = second.scale * first.scale, second.per_image or first.per_image
+        if second.reach is not None and first.reach is not None:
+            self.reach = first.reach + first.scale * second.reach
+
+    def cropped(self, box: Box) -> Operator:
+        return self._of(self.second.cropped(box.shrunk(self.first.scale)), self.first.cropped(box))
+
+    def for_rows(self, rows: Sequence[int]) -> Operator:
+        return self._of(self.second.for_rows(rows), self.first.for_rows(rows))
+
+    def _of(self, second: Operator, first: Operator) -> Operator:
+        return self if second is self.second and first is self.first else second @ first
 
     def parts(self) -> list[Operator]:
         return self.first.parts() + self.second.parts()

@@ -1,5 +1,7 @@
 """Convolution with a known kernel."""
 
+from itertools import count
+
 import torch
 from torch import Tensor
 from torch.fft import irfft2, rfft2
@@ -42,6 +44,8 @@ class Blur(Operator):
                 f"cutoff is {cutoff}, but this kernel is not separable, so its blur has no fast "
                 "SVD to cut. Use boundary='circular', or no cutoff."
             )
+        if boundary == "reflect" and not cutoff:
+            self.reach = max(self.kernel.shape) // 2
         super().__init__(kernel=self.kernel, boundary=boundary, cutoff=self.cutoff)
 
     def _build(self, space: Space) -> Matrix:
@@ -56,6 +60,11 @@ class Blur(Operator):
             for taps, size in zip(self._axes, space.shape[1:], strict=True)
         )
         return separable(A_v, A_h, space, self.cutoff)
+
+
+def smooth_length(least: int) -> int:
+    """The next even length with no prime factor above 5, at which an FFT is fast."""
+    return next(n for n in count(least + least % 2, 2) if 30**40 % n == 0)
 
 
 def _offsets(taps: int) -> Tensor:
@@ -99,8 +108,7 @@ def _circular(kernel: Tensor, space: Space, cutoff: float) -> Matrix:
 def _padded(kernel: Tensor, space: Space, boundary: str) -> Matrix:
     """Extend the image until the kernel cannot wrap around, blur it there, and crop."""
     height, width = size = space.shape[1:]
-    # A multiple of 32 has small prime factors, which keeps the FFT fast.
-    padded = tuple((n + taps + 30) // 32 * 32 for n, taps in zip(size, kernel.shape, strict=True))
+    padded = tuple(smooth_length(n + taps - 1) for n, taps in zip(size, kernel.shape, strict=True))
     K = _transfer(kernel, padded).to(space.device, space.dtype.to_complex())
     if boundary == "zero":
         return Matrix(

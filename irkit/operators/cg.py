@@ -1,11 +1,30 @@
-"""Least squares by conjugate gradients, for operators with no closed-form inverse."""
+"""Conjugate gradients, for systems with no closed-form inverse."""
 
+import math
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
 Map = Callable[[Tensor], Tensor]
+
+
+def conjugate_gradients(K: Map, b: Tensor, iterations: int, dims: int) -> Tensor:
+    """A few iterations toward :math:`K^{-1} b`, for each vector in the last ``dims`` dimensions."""
+    shape = (*b.shape[: b.ndim - dims], *[1] * dims)
+
+    def dot(u: Tensor, v: Tensor) -> Tensor:
+        return torch.linalg.vecdot(*(w.reshape(math.prod(shape), -1) for w in (u, v))).view(shape)
+
+    w, residual, direction, size = torch.zeros_like(b), b, b, dot(b, b)
+    tiny = torch.finfo(b.dtype).eps ** 2 * size + torch.finfo(b.dtype).tiny  # Solved is solved.
+    for _ in range(iterations):
+        change = K(direction)
+        length = torch.where(size > tiny, size / dot(direction, change).clamp(min=1e-36), 0)
+        w, residual = w.addcmul(length, direction), residual.addcmul(length, change, value=-1)
+        previous, size = size, dot(residual, residual)
+        direction = residual.addcmul(size / previous.maximum(tiny), direction)
+    return w
 
 
 def least_squares(

@@ -23,6 +23,7 @@ class Downsample(Operator):
     def __init__(self, factor: int, kernel: str = "bicubic") -> None:
         self.factor = whole_number("The scale factor", factor, 2, 16)
         self.kernel = choice("kernel", kernel, ("bicubic", "average"))
+        self.scale, self.reach = self.factor, 2 * self.factor * (kernel == "bicubic")
         super().__init__(factor=self.factor, kernel=kernel)
 
     def measurement_shape(self, space: Space) -> Shape:

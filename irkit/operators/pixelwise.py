@@ -1,14 +1,20 @@
 """Operators that treat each pixel by itself: masks, greyscale and the identity."""
 
+import copy
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
 from irkit.operators.base import Operator, as_tensor
 from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
+from irkit.tiles import Box
 
 
 class Identity(Operator):
     """Measure every pixel. With noise, restoring this is denoising."""
+
+    reach = 0
 
     def __init__(self) -> None:
         super().__init__()
@@ -19,6 +25,8 @@ class Identity(Operator):
 
 class Grayscale(Operator):
     """The mean of the channels, as one channel."""
+
+    reach = 0
 
     def __init__(self) -> None:
         super().__init__()
@@ -53,6 +61,8 @@ class Mask(Operator):
             image. Numbers must be 0 and 1, or 0 and 255: a pixel is never partly known.
     """
 
+    reach = 0
+
     def __init__(self, keep: Tensor) -> None:
         given = as_tensor("The mask", keep)
         if given.ndim == 3 and len(given) == 1:
@@ -68,13 +78,26 @@ class Mask(Operator):
                 "The mask keeps no pixel, so there is nothing to restore from. Is it inverted? "
                 "In Python, True marks known pixels; in a mask file, white marks the damage."
             )
-        values = given[self.keep].double()
+        values = torch.ones(1) if given.dtype == torch.bool else given[self.keep].double()
         if not ((values == 1).all() or (values == 255).all()):
             raise ValueError(
                 f"Besides 0, the mask holds values from {values.min():g} to {values.max():g}. "
                 "Expected booleans, 0 and 1, or 0 and 255. Threshold it, as in keep = mask > 0.5."
             )
+        self.per_image = self.keep.ndim == 4 and len(self.keep) > 1
         super().__init__(keep=self.keep)
+
+    def cropped(self, box: Box) -> "Mask":
+        return self._with(box.of(self.keep))
+
+    def for_rows(self, rows: Sequence[int]) -> "Mask":
+        return Mask(self.keep[list(rows)]) if self.per_image else self
+
+    def _with(self, keep: Tensor) -> "Mask":
+        """Unchecked, since a tile may well lie wholly inside a hole."""
+        part = copy.copy(self)
+        part.keep, part.settings = keep, {"keep": keep}
+        return part
 
     def measurement_shape(self, space: Space) -> Shape:
         (h, w), (height, width) = self.keep.shape[-2:], space.shape[1:]

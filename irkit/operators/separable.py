@@ -19,7 +19,7 @@ def axis_matrix(positions: Tensor, weights: Tensor, size: int, boundary: str) ->
     if size > MAX_SIDE:
         raise ValueError(
             f"The image has a side of {size} pixels, past the limit of {MAX_SIDE} for bicubic "
-            "reduction and separable blur. Work on a crop."
+            "reduction and separable blur of a whole image. Work on a crop."
         )
     weights = weights.double().expand(positions.shape)
     if boundary == "zero":

@@ -16,12 +16,14 @@ class Prior(ABC):
         schedule: The noise levels that it is sampled at.
         channels: How many its images have.
         size: Their height and width, or ``None`` for any.
+        tileable: Its images are crops of a larger world, so it can serve other sizes in tiles.
         device: Where it runs.
     """
 
     schedule = Schedule.linear()
     channels = 3
     size: Shape | None = None
+    tileable = False
     device = torch.device("cpu")
 
     @abstractmethod

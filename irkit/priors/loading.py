@@ -17,13 +17,15 @@ BUNDLED = Path(__file__).parent.parent / "assets" / "tiny.safetensors"
 CELEBA = "google/ddpm-ema-celebahq-256"  # The papers' own file has no public address that works.
 
 
-def load_prior(source: PathLike = "tiny") -> Prior:
+def load_prior(source: Prior | PathLike = "tiny") -> Prior:
     """Load a prior.
 
     ``source`` is ``"tiny"``, the bundled one; ``"adm-imagenet"`` or ``"celeba-hq"``, which are
     downloaded once; a file written by ``irkit train``; ADM's ``.pt`` file; or the folder or Hugging
     Face id of a diffusers model.
     """
+    if isinstance(source, Prior):
+        return source
     if not isinstance(source, str | Path):
         raise ValueError(f"The prior is a {type(source).__name__}. Give a Prior, a name or a path.")
     if source == "tiny":

@@ -1,6 +1,7 @@
 """irkit's own kind of network as a prior."""
 
 import copy
+from itertools import product
 
 import torch
 from torch import Tensor
@@ -9,9 +10,11 @@ from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
 from irkit.priors.runner import Runner
 from irkit.priors.unet import UNet
+from irkit.tiles import Box
 
 # Pixels in one pass through the network. It bounds memory, and on a CPU keeps to the cache.
 PIXELS = {"cpu": 2**16, "cuda": 2**24}
+SIDE = {"cpu": 768, "cuda": 2048}  # Of a tile. Multiples of any stride that a network has.
 
 
 class NetworkPrior(Prior):
@@ -25,7 +28,17 @@ class NetworkPrior(Prior):
         torch.empty(31 * 2**20, dtype=torch.uint8)
 
     def denoise(self, x: Tensor, sigma: Tensor | float) -> Tensor:
-        return self.run(x, torch.as_tensor(sigma, dtype=x.dtype, device=x.device))
+        """A large image goes in tiles, which changes nothing: no pixel sees past the halo."""
+        sigma = torch.as_tensor(sigma, dtype=x.dtype, device=x.device)
+        size, side = (x.shape[-2], x.shape[-1]), SIDE[x.device.type]
+        if size[0] * size[1] <= 2 * side**2:
+            return self.run(x, sigma)
+        result = torch.empty_like(x)
+        for top, left in product(*(range(0, length, side) for length in size)):
+            box = Box(top, left, top + side, left + side).grown(0, size)
+            halo = box.grown(self.network.reach, size)
+            box.of(result).copy_(box.within(halo).of(self.run(halo.of(x), sigma)))
+        return result
 
     def prepared(self, space: Space, precision: str = "auto") -> "NetworkPrior":
         ready = copy.copy(self)

@@ -29,6 +29,8 @@ class DiffusionModel(Prior):
         copy: Work on a copy of a module, which irkit freezes and puts in evaluation mode.
     """
 
+    tileable = True
+
     def __init__(
         self,
         network: Network,

@@ -43,6 +43,7 @@ class UNet(nn.Module):
         super().__init__()
         self.config = {"widths": list(widths), "depths": list(depths)}
         self.stride = 2 ** len(widths)
+        self.reach = _reach(depths, self.stride)
         self.embed = nn.Sequential(
             nn.Linear(1, EMBEDDING), nn.SiLU(), nn.Linear(EMBEDDING, EMBEDDING), nn.SiLU()
         )
@@ -100,6 +101,13 @@ class Stage(nn.Module):
         for block in self.blocks:
             h = block(h, embedding)
         return h
+
+
+def _reach(depths: Sequence[int], stride: int) -> int:
+    """How far an output pixel looks at most, rounded up to a multiple of ``stride``."""
+    blocks = sum(2 * depth * 2 ** (level + 1) for level, depth in enumerate(depths[:-1]))
+    far = 4 + 2 + blocks + depths[-1] * stride + 2  # The local mean, the head, ..., the tail.
+    return -(-far // stride) * stride + stride
 
 
 def _local_mean(x: Tensor) -> Tensor:

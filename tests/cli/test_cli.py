@@ -11,8 +11,10 @@ from PIL import Image
 import irkit
 from irkit import load_image, save_image
 from irkit.cli import main
+from irkit.images import load_picture
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Grayscale, Identity, Mask, kernels, masks
+from irkit.photo.drawn import read_mask
 
 KEEP = masks.square(16, 24)
 KERNEL = torch.tensor([[0, 255, 51], [0, 102, 0]])
@@ -34,7 +36,7 @@ def snapshot():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("command", ["", "restore", "degrade", "invert", "train"])
+@pytest.mark.parametrize("command", ["", "restore", "degrade", "invert", "evaluate", "train"])
 def test_help_does_not_import_torch(command):
     arguments = [sys.executable, "-X", "importtime", "-m", "irkit", *command.split(), "--help"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
@@ -68,7 +70,13 @@ def test_command_gives_the_pixels_of_the_python_call(options, A):
         save_image(y.expand(3, -1, -1), "in.png")
     options += " --steps 4 --seed 3 --precision float32"
     assert irkit_(f"restore in.png -o out.png --task {options}") == 0
-    result = irkit.restore(y, A, steps=4, seed=3, precision="float32")
+    settings = {"steps": 4, "seed": 3, "precision": "float32"}
+    if "old-photo" in options:
+        result = irkit.restore_old_photo(y, keep=KEEP, scale=2, **settings)
+    elif "colorize" in options:
+        result = irkit.colorize(y, **settings)
+    else:
+        result = irkit.restore(y, A, **settings)
     save_image(result.image, "python.png")
     # The kernel's file holds it in other rounding.
     assert (load_image("out.png") - load_image("python.png")).abs().max() <= (
@@ -86,8 +94,6 @@ def test_degraded_hole_is_black_and_kept_pixels_return_exactly():
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA", "transparent", "red", "jpeg"])
 def test_mask_means_the_same_however_it_was_saved(mode):
-    from irkit.cli.drawn import read_mask
-
     mask = Image.open("mask.png")
     white, black = mask.point(lambda _: 255), mask.point(lambda _: 0)
     if mode == "transparent":
@@ -97,7 +103,7 @@ def test_mask_means_the_same_however_it_was_saved(mode):
     elif mode != "jpeg":
         mask = mask.convert(mode)
     mask.save("other", "JPEG" if mode == "jpeg" else "PNG")
-    assert read_mask("other").equal(KEEP)
+    assert read_mask(load_picture("other"), load_picture("in.png")).equal(KEEP)
 
 
 @pytest.mark.parametrize("task", ["cs", "walsh-hadamard"])

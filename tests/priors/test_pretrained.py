@@ -51,12 +51,6 @@ def test_denoiser_and_noise_prediction_agree(tmp_path, randn):
     torch.testing.assert_close(level.a * x0 + level.b * prior(x_t, level), x_t, rtol=0, atol=1e-4)
 
 
-def test_image_of_another_size_is_refused(tmp_path):
-    save_model(tmp_path)
-    with pytest.raises(ValueError, match=r"\(1, 16, 16\).*\(1, 8, 8\)"):
-        irkit.restore(torch.rand(1, 4, 4), Downsample(4), prior=tmp_path)
-
-
 @pytest.mark.parametrize(
     "change", [{"layers_per_block": 3}, {"in_channels": 3}, {"_class_name": "Other"}]
 )

@@ -1,0 +1,40 @@
+"""The fast method's step: DDNM+, with each correction carried into the null space."""
+
+from torch import Tensor
+
+from irkit.ddnm_plus import SpectralRule
+from irkit.fast.wiener import Wiener
+from irkit.operators.matrix import Diagonalised, OrthogonalRows
+from irkit.schedule import Level
+
+ETA = 0.85  # DDNM+'s, for the strength of a noisy correction alone.
+
+
+class SpreadRule(SpectralRule):
+    r"""Let a correction of the range move what the Gaussian model says moves with it.
+
+    .. math:: \hat{x}_0 = x_0 + \delta + N\, C_\sigma A^\top (A C_\sigma A^\top)^{-1} A \delta
+
+    Here :math:`\delta` is DDNM+'s correction. DDNM stops there, and leaves the next network call
+    to pass the news on to the null space.
+    """
+
+    def __init__(self, wiener: Wiener, A: Diagonalised, iterations: int, share: float) -> None:
+        super().__init__(wiener.problem.y, A, wiener.problem.sigma_y, ETA)
+        self.wiener, self.share = wiener, share
+        self.iterations = iterations if isinstance(A, OrthogonalRows) else 0
+
+    def guide(self, x0: Tensor, level: Level) -> Tensor:
+        A, delta = self.A, self.strength(level) * (self.y_bar - self.A.Vt(x0))
+        if self.iterations:
+            C = self.wiener.model.covariance(level.b / level.a)
+            spread = self.wiener.update(A.s * delta, C, 0.0, self.iterations)
+            x0, delta = x0 + spread, delta - self.seen * A.Vt(spread)  # Keeps its null part only.
+        return x0 + A.V(delta)
+
+    def renoise(self, eps: Tensor, z: Tensor, level: Level) -> Tensor:
+        """What ``y`` sees gets only a ``share`` of the noise, so the network sees more of it."""
+        noise = level.kept * eps + level.fresh * z
+        brought = level.a_next * self.strength(level) * self.nu
+        room = ((self.share * level.b_next) ** 2 - brought**2).clamp(min=0).sqrt()
+        return noise + self.A.V(self.seen * (room * self.A.Vt(z) - self.A.Vt(noise)))

@@ -1,0 +1,77 @@
+"""What the Gaussian model makes of a measurement, with no network call."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from irkit.noise import PROBING, Noise
+from irkit.operators.cg import conjugate_gradients
+from irkit.operators.matrix import Diagonalised, OrthogonalRows
+from irkit.operators.probing import measured
+from irkit.problem import Problem
+from irkit.spectral import GaussianModel
+
+MARGIN = 24  # Pixels that keep opposite edges apart.
+
+
+class Wiener:
+    """The Gaussian model's estimates for one problem."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.A = problem, problem.A
+        self.model = GaussianModel(problem.space, min(MARGIN, *problem.space.shape[1:]))
+
+    def update(self, r: Tensor, C: Tensor, sigma_y: Tensor | float, iterations: int) -> Tensor:
+        r"""The likeliest change that explains the residual ``r``, under the covariance ``C``.
+
+        .. math:: C A^\top (A C A^\top + \sigma_y^2 I)^{-1}\, r
+        """
+        A, dims = self.A, self.problem.y.ndim - 1
+        if isinstance(A, OrthogonalRows):  # Rows of unit length make the system far milder.
+            forward, adjoint, r, nu = A.Vt, A.V, A.s_inv * r, sigma_y * A.s_inv
+        else:
+            forward, adjoint = A.forward, A.adjoint
+            nu = torch.as_tensor(sigma_y).to(r).view(-1, *[1] * dims)
+
+        def spread(w: Tensor) -> Tensor:
+            return self.model.filter(adjoint(w), C)
+
+        def K(w: Tensor) -> Tensor:
+            return forward(spread(w)).addcmul(nu**2, w)
+
+        return spread(conjugate_gradients(K, r, iterations, dims))
+
+    def estimate(self, y: Tensor, sigma_y: Tensor) -> Tensor:
+        """A smooth image that explains ``y``."""
+        A, space = self.A, self.problem.space
+        if isinstance(A, Diagonalised) and not isinstance(A, OrthogonalRows):
+            # Blurs and bicubic reduction lose whole frequencies, on which the others cast no
+            # light. What is left is to drop those that the noise drowns.
+            return A.V((A.s >= sigma_y.minimum(A.s.max() / 3)) * A.s_inv * A.Ut(y))
+        # First the mean of each channel, which the model would pull toward grey.
+        seen, white = (A.adjoint(v).sum((-2, -1), True) for v in (y, A(space.ones()[None])))
+        x = (seen * white / (white**2 + 1e-6)).expand(-1, *space.shape)
+        for sigma in 30, 4, 1:  # Broad shapes, then finer ones: each system is then quick.
+            x = x + self.update(y - A(x), self.model.covariance(sigma)[:1], sigma_y, 4)
+        return x + A.solve(y - A(x), sigma_y**2)
+
+    def blind_spot(self) -> float:
+        """The noise level that would hide the estimate's worst error.
+
+        It is found on a picture drawn from the model itself. An error ``e`` over ``k × k`` pixels
+        stands out of any noise below ``k · e``, so a wide hole counts for more than a thin scratch.
+        """
+        problem = self.problem
+        x = self.model.filter(Noise([0], problem.space, PROBING)(0), self.model.S.sqrt())
+        x[:, 0] += 0.4  # A colour cast, which a small picture from the model would lack.
+        y = self.A(x)
+        n = Noise([1], problem.space._replace(shape=tuple(y.shape[1:])), PROBING)(0)
+        sigma_y = problem.sigma_y.amax(0, keepdim=True)
+        error = x - self.estimate(
+            y + sigma_y.flatten() * n * measured(self.A, problem.space), sigma_y
+        )
+        worst, k = error.abs().max(), 1
+        while k < 16 and min(error.shape[-2:]) >= 2:
+            error, k = F.avg_pool2d(error, 2), 2 * k
+            worst = worst.maximum(k * error.abs().max())
+        return float(worst) / 4  # The largest of many values lies some four deviations out.

@@ -1,0 +1,89 @@
+"""Masks, colour strokes and blur kernels, as people draw them in a paint program."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from irkit.images import Picture
+
+PAINTED = 0.2  # A change of a pixel that compression does not explain.
+
+
+def read_mask(drawn: Picture, photo: Picture | None = None, name: str = "the mask") -> Tensor:
+    """Which pixels are known, from a picture in which the damage is marked.
+
+    The marks are bright on black or on a transparent layer: a pixel is damaged if its brightest
+    channel is past half. Or they are painted in any colour onto a copy of the ``photo``.
+    """
+    brightness = _over_black(drawn).amax(0)
+    if photo is not None and photo.colour.shape[1:] == brightness.shape and _is_copy(drawn, photo):
+        return _without_marks(drawn, photo, name)
+    keep = brightness <= 0.5
+    if keep.all() and brightness.any():
+        raise ValueError(
+            f"The marks in {name} reach only {brightness.max():.0%} of white, so none would count "
+            "as damage. Paint the damage white, and leave the rest black."
+        )
+    if keep.all() and drawn.opacity is not None and drawn.opacity.std() > 0:
+        raise ValueError(
+            f"{name} is black and transparent, and either could mean the damage. "
+            "Paint the damage white."
+        )
+    if ((brightness > 0.15) & (brightness < 0.85)).float().mean() > 0.5:
+        raise ValueError(
+            f"{name} is mostly shades of grey, so it is neither a mask nor this photo with marks "
+            "on it. Paint the damage white, and leave the rest black."
+        )
+    # Scattered known pixels may be few, but most of a photo with none at all is a mistake.
+    if F.max_pool2d(keep[None].float(), 8, ceil_mode=True).mean() < 0.5:
+        raise ValueError(
+            f"{name} marks {1 - keep.float().mean():.0%} of the photo as damaged. Is it inverted? "
+            "White marks the damage, and black what is known."
+        )
+    return keep
+
+
+def read_strokes(drawn: Picture, photo: Picture) -> Tensor:
+    """Colour strokes as RGBA, from a transparent layer or from a painted copy of the ``photo``."""
+    if (size := drawn.colour.shape[1:]) != photo.colour.shape[1:]:
+        raise ValueError(
+            f"The strokes are {size[0]}×{size[1]}, but the photo is {photo.colour.shape[1]}×"
+            f"{photo.colour.shape[2]} (height × width). Paint them at the photo's size."
+        )
+    colour = drawn.colour.expand(3, -1, -1)
+    if drawn.opacity is not None and drawn.opacity.mean() < 0.5:
+        return torch.cat([colour, drawn.opacity])
+    # The photo's own sepia tone is no stroke.
+    change = colour - photo.colour if _is_copy(drawn, photo) else colour
+    return torch.cat([colour, (change.amax(0, True) - change.amin(0, True) > PAINTED / 2).float()])
+
+
+def read_kernel(drawn: Picture, name: str = "the kernel") -> Tensor:
+    """A kernel that sums to 1, from a picture of what the blur makes of one point of light."""
+    kernel = _over_black(drawn).double().mean(0)
+    corners, middle = kernel[[0, 0, -1, -1], [0, -1, 0, -1]], kernel.max() / 2
+    if not kernel.any() or corners.min() > middle > kernel.min():
+        raise ValueError(f"{name} is all black, or dark on light. Draw the kernel light on black.")
+    return kernel / kernel.sum()
+
+
+def _over_black(picture: Picture) -> Tensor:
+    return picture.colour if picture.opacity is None else picture.colour * picture.opacity
+
+
+def _is_copy(drawn: Picture, photo: Picture) -> bool:
+    """Whether most of the photo's mid-tones are there in ``drawn``. A mask has none."""
+    every = 1 + max(photo.colour.shape) // 512
+    ours, theirs = (x[:, ::every, ::every] for x in (_over_black(drawn), photo.colour))
+    middle = (theirs.amax(0) > 0.15) & (theirs.amin(0) < 0.85)
+    same = (ours - theirs).abs().amax(0) < 0.08
+    return bool(middle.any() and same[middle].float().mean() > 0.5)
+
+
+def _without_marks(drawn: Picture, photo: Picture, name: str) -> Tensor:
+    marks = (drawn.colour - photo.colour).abs_().amax(0) > PAINTED
+    if drawn.opacity is not None:  # An eraser marks too.
+        marks |= drawn.opacity[0] < 0.5 * (1 if photo.opacity is None else photo.opacity[0])
+    if not marks.any():
+        raise ValueError(f"{name} is the photo with no marks on it. Paint over the damage.")
+    return ~marks
