@@ -8,16 +8,37 @@ parts:
       - file: notebooks/02-noise-and-scores
       - file: notebooks/03-ddim
       - file: notebooks/04-range-and-null-space
-      - file: notebooks/05-unrolled
-      - file: notebooks/06-anderson
-      - file: notebooks/07-inversion
+      - file: notebooks/05-guidance
+      - file: notebooks/06-unrolled
+      - file: notebooks/07-anderson
+      - file: notebooks/08-inversion
+      - file: notebooks/09-equivariant
+      - file: notebooks/10-gaussian-model
+      - file: notebooks/11-full-tasks
+  - caption: Beside the chapters
+    chapters:
+      - file: docs/notation
+      - file: docs/paper-map
+      - file: docs/errata
+      - file: docs/bibliography
+      - file: docs/teaching
+  - caption: How to
+    chapters:
+      - file: docs/your-photo
+      - file: docs/your-operator
+      - file: docs/your-prior
   - caption: Reference
     chapters:
       - file: docs/python
       - file: docs/command-line
+      - file: docs/methods
       - file: docs/solvers
       - file: docs/operators
+      - file: docs/priors
       - file: docs/model-card
+      - file: docs/evaluation
       - file: docs/results
       - file: docs/files
+      - file: docs/api
+      - file: docs/commands
       - file: docs/contributing

@@ -14,6 +14,10 @@ sphinx:
     myst_heading_anchors: 3
     nb_output_stderr: remove
     nb_merge_streams: true
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    add_module_names: false
+    napoleon_use_ivar: true
     html_static_path: [docs/assets]
     html_css_files: [book.css]
     html_context: {default_mode: light}  # The figures have white grounds.
@@ -21,9 +25,12 @@ sphinx:
     extensions:
       - jupyter_book
       - myst_nb
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
       - sphinx_book_theme
       - sphinx_comments
       - sphinx_copybutton
       - sphinx_external_toc
       - sphinx_multitoc_numbering
       - sphinx_togglebutton
+      - sphinxarg.ext

@@ -1,18 +1,24 @@
-"""What the benchmarks share: the test photos, and writing a table."""
+"""What the benchmarks share: the test photos, clocks, and writing a table."""
 
 import csv
+import statistics
+import subprocess
+import sys
+import time
 from argparse import ArgumentParser
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
+from irkit.evaluation.photos import prepare
 from irkit.images import find_images
 
-DATA = Path(__file__).parent.parent / "data"
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "data"
+PRIORS = {"tiny": "tiny", "cifar": "google/ddpm-cifar10-32"}
+Row = dict[str, object]
 
 
 def kodak_parser(description: str | None) -> ArgumentParser:
@@ -21,24 +27,36 @@ def kodak_parser(description: str | None) -> ArgumentParser:
     return parser
 
 
-def central_squares(
-    folder: Path, *, crop: int | None = None, size: int | None = None, count: int | None = None
-) -> Tensor:
-    """Each photo's central square: ``crop`` pixels of it or all, resized to ``size`` if given."""
-    squares = []
-    for path in find_images(folder)[:count]:
-        photo = Image.open(path).convert("RGB")
-        side = crop or min(photo.size)
-        left, top = (photo.width - side) // 2, (photo.height - side) // 2
-        square = photo.crop((left, top, left + side, top + side))
-        square = square.resize((size or side,) * 2, Image.Resampling.BICUBIC)
-        squares.append(torch.from_numpy(np.array(square)).permute(2, 0, 1) / 255)
-    return torch.stack(squares)
+def central_squares(folder: Path, size: int, count: int | None = None) -> Tensor:
+    """Each photo's central square, resized by Pillow's bicubic filter."""
+    return torch.stack([prepare(path, size) for path in find_images(folder)[:count]])
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The median time that ``work`` takes, on a GPU until its queue is empty."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
 
 def megabytes(field: str) -> int:
     """This process's memory: ``"VmRSS"`` now, or ``"VmHWM"`` at its peak (Linux only)."""
     return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) // 1024
+
+
+def command(arguments: Sequence[object]) -> tuple[float, int]:
+    """The seconds and peak megabytes of one irkit command, start-up included (Linux only)."""
+    # VmHWM starts afresh in a new program; getrusage's peak is inherited from this one.
+    script = "import sys, irkit.cli; assert not irkit.cli.main(sys.argv[1:]); "
+    script += "from benchmarks.common import megabytes; print(megabytes('VmHWM'))"
+    start = time.perf_counter()
+    peak = subprocess.check_output([sys.executable, "-c", script, *map(str, arguments)], cwd=ROOT)
+    return time.perf_counter() - start, int(peak)
 
 
 def write_table(name: str, rows: Iterable[Mapping[str, object]]) -> None:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 import irkit
-from benchmarks.common import central_squares, kodak_parser, write_table
+from benchmarks.common import PRIORS, central_squares, kodak_parser, write_table
 from irkit import operators as ops
 from irkit.chain import Chain
 from irkit.deqir import DeqIR
@@ -21,7 +21,6 @@ from irkit.priors import Prior
 from irkit.problem import Problem
 from irkit.unrolled import Unrolled
 
-PRIORS = {"tiny": "tiny", "cifar": "google/ddpm-cifar10-32"}
 TASKS = [
     ops.Downsample(4),
     ops.Mask(ops.masks.text(32, 32)),

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import torch
+from torchvision.transforms.functional import center_crop
 
 import irkit
-from benchmarks.common import central_squares, kodak_parser, write_table
+from benchmarks.common import kodak_parser, write_table
+from irkit.images import find_images
 from irkit.metrics import psnr
 from irkit.operators import Identity
 from irkit.operators.matrix import Space
@@ -17,7 +19,7 @@ PUBLISHED = {25: (31.68, 32.13), 50: (28.46, 28.98)}
 
 @torch.no_grad()
 def rows(folder: Path) -> Iterator[dict[str, object]]:
-    x = central_squares(folder, crop=500)
+    x = torch.stack([center_crop(irkit.load_image(path), 500) for path in find_images(folder)])
     for sigma, (cbm3d, ffdnet) in PUBLISHED.items():
         y = irkit.degrade(x, Identity(), noise=sigma / 255, seed=range(len(x)))
         row: dict[str, object] = {"noise (of 255)": sigma}

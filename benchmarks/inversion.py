@@ -8,7 +8,7 @@ import irkit
 from benchmarks.common import central_squares, kodak_parser, write_table
 from irkit.operators import Downsample, Grayscale, Operator
 
-RATES = (0.02, 0.04, 0.08, 0.16)
+RATES = (0.04, 0.08, 0.16)
 
 
 def rows(folder: Path) -> Iterator[dict[str, object]]:
@@ -19,9 +19,8 @@ def rows(folder: Path) -> Iterator[dict[str, object]]:
     ]
     for name, loss, A, count in cases:
         y = A(photos[:count])
-        guide = irkit.restore(
-            y, A, method=irkit.DDNM(0, 10), seed=1, precision="float32", progress=False
-        ).image
+        method = irkit.DDNM(0, 10)
+        guide = irkit.restore(y, A, method=method, noise=0, seed=1, precision="float32").image
         plan: list[tuple[str, float | None, int]] = [("phantom", rate, 500) for rate in RATES]
         plan += [("preconditioned", None, 25), ("preconditioned", None, 50), ("implicit", None, 25)]
         for optimiser, rate, iterations in plan:

@@ -1,8 +1,5 @@
-"""Time and memory of the bundled prior and of each interface. Run it on an idle machine."""
+"""Time and memory of each operator, method, metric and interface. Run it on an idle machine."""
 
-import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -10,23 +7,37 @@ from functools import partial
 from pathlib import Path
 
 import torch
+import torch.nn.functional as F
 from jupyter_client.manager import start_new_kernel
 from torch import Tensor
 
 import irkit
-from benchmarks.common import write_table
+from benchmarks.common import Row, command, seconds, write_table
+from irkit import metrics
 from irkit import operators as ops
+from irkit.methods import METHODS
 from irkit.operators.matrix import Space
 from irkit.priors import Prior
 
-Row = dict[str, object]
+SIDES = (61, 256, 509)  # The first and the last are prime.
+OPERATORS: dict[str, Callable[[int], ops.Operator]] = {
+    "4× bicubic SR": lambda side: ops.Downsample(4),
+    "4× average SR": lambda side: ops.Downsample(4, "average"),
+    "text mask": lambda side: ops.Mask(ops.masks.text(side, side)),
+    "greyscale": lambda side: ops.Grayscale(),
+    "block CS": lambda side: ops.BlockCS(0.25),
+    "Walsh-Hadamard CS": lambda side: ops.WalshHadamard(0.25),
+    "Gaussian blur": lambda side: ops.Blur(ops.kernels.gaussian(2)),
+    "motion blur, circular": lambda side: ops.Blur(ops.kernels.motion(31), "circular"),
+    "motion blur, mirrored": lambda side: ops.Blur(ops.kernels.motion(31)),
+}
 
 
 class Timed(Prior):
-    """Adds up the time spent in ``prior``'s denoiser."""
+    """The bundled prior, which adds up the time spent in its denoiser."""
 
-    def __init__(self, prior: Prior) -> None:
-        self.prior, self.seconds = prior, 0.0
+    def __init__(self) -> None:
+        self.prior, self.seconds = irkit.load_prior(), 0.0
 
     def prepared(self, space: Space, precision: str = "auto") -> Prior:
         self.prior = self.prior.prepared(space, precision)
@@ -39,14 +50,13 @@ class Timed(Prior):
         return estimate
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The median time that ``work`` takes."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def photo(side: int) -> Tensor:
+    return F.interpolate(irkit.sample_photo("rocket")[None], side, mode="bilinear")[0]
+
+
+def restoring(x: Tensor, A: ops.Operator, noise: float) -> Callable[..., irkit.Result]:
+    y = irkit.degrade(x, A, noise=noise)
+    return partial(irkit.restore, y, A, noise=noise, shape=x.shape, progress=False)
 
 
 @torch.no_grad()
@@ -62,56 +72,55 @@ def network_rows() -> Iterator[Row]:
 
 
 def operator_rows() -> Iterator[Row]:
-    x = irkit.sample_photo("rocket")
-    operators = {
-        "4× bicubic SR": ops.Downsample(4),
-        "4× average SR": ops.Downsample(4, "average"),
-        "text mask": ops.Mask(ops.masks.text(256, 256)),
-        "greyscale": ops.Grayscale(),
-        "block CS": ops.BlockCS(0.25),
-        "Walsh-Hadamard CS": ops.WalshHadamard(0.25),
-        "Gaussian blur": ops.Blur(ops.kernels.gaussian(2)),
-        "motion blur, circular": ops.Blur(ops.kernels.motion(), "circular"),
-        "motion blur, mirrored": ops.Blur(ops.kernels.motion()),
-    }
-    for name, A in operators.items():
+    for name, build in OPERATORS.items():
         row: Row = {"operator": name}
-        for label, noise in (("no noise", 0.0), ("noise 0.05", 0.05)):
-            y, prior = irkit.degrade(x, A, noise=noise), Timed(irkit.load_prior())
-            total = seconds(partial(irkit.restore, y, A, noise=noise, prior=prior, progress=False))
-            row[f"{label} (s)"] = f"{total:.1f}"
-            row[f"{label}, outside the network"] = f"{1 - prior.seconds / total:.0%}"
+        for method in ("ddnm", "fast"):
+            for noise in (0.0, 0.05):
+                work, prior = restoring(photo(256), build(256), noise), Timed()
+                total = seconds(partial(work, method=method, prior=prior))
+                label = method + ", noisy" * (noise > 0)
+                row[label] = f"{total:.2f} ({1 - prior.seconds / total:.0%})"
         yield row
 
 
+def size_rows() -> Iterator[Row]:
+    def row(name: str, work: Callable[[Tensor], Callable[[], object]]) -> Row:
+        work(photo(SIDES[0] + 2))()  # Imports and downloads are no part of it.
+        return {"what": name} | {f"{n}×{n}": f"{seconds(work(photo(n))):.2f}" for n in SIDES}
+
+    def operator(name: str, x: Tensor) -> Callable[[], object]:
+        return restoring(x, OPERATORS[name](x.shape[-1]), 0.02)
+
+    def method(name: str, x: Tensor) -> Callable[[], object]:
+        return partial(restoring(x, ops.Downsample(4), 0.0), method=name, steps=5)
+
+    def metric(name: str, x: Tensor) -> Callable[[], object]:
+        return partial(getattr(metrics, name), *([x] if name == "features" else [x, x.flip(-1)]))
+
+    yield from (row(name, partial(operator, name)) for name in OPERATORS)
+    yield from (row(name, partial(method, name)) for name in [*METHODS, "equs+"])
+    yield from (row(name, partial(metric, name)) for name in ("psnr", "ssim", "lpips", "features"))
+
+
 def interface_rows(folder: Path) -> Iterator[Row]:
-    for side, steps in ((64, 10), (64, 100), (16, 100), (251, 100)):
+    for side in (16, 64, 251):
         y = irkit.sample_photo("rocket")[:, :side, :side]
         irkit.save_image(y, folder / "y.png")
-        call = partial(irkit.restore, y, ops.Downsample(4), steps=steps, progress=False)
-        command = f"restore y.png -o x.png --task sr --scale 4 --steps {steps} -q"
-        process, megabytes = in_process(command.split(), folder)
+        call = partial(irkit.restore, y, ops.Downsample(4), progress=False)
+        files = [folder / "y.png", "-o", folder / "x.png"]
+        process, megabytes = command(["restore", *files, "--task", "sr", "--scale", 4, "-q"])
+        first, again = in_notebook(folder)
         yield {
             "result": f"{4 * side}×{4 * side}",
-            "steps": steps,
-            "Python (s)": f"{seconds(call):.1f}",
-            "notebook (s)": f"{in_notebook(steps, folder):.1f}",
+            "Python (s)": f"{seconds(call):.2f}",
+            "notebook, first (s)": f"{first:.2f}",
+            "notebook, again (s)": f"{again:.2f}",
             "command line (s)": f"{process:.1f}",
             "peak memory (MB)": megabytes,
         }
 
 
-def in_process(arguments: list[str], folder: Path) -> tuple[float, int]:
-    """The seconds and peak megabytes of one command, start-up included (Linux only)."""
-    # VmHWM starts afresh in a new program; getrusage's peak is inherited from this one.
-    script = "import sys, irkit.cli; assert not irkit.cli.main(sys.argv[1:]); "
-    script += "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    start = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-c", script, *arguments], cwd=folder)
-    return time.perf_counter() - start, int(peak) // 1024
-
-
-def in_notebook(steps: int, folder: Path) -> float:
+def in_notebook(folder: Path) -> tuple[float, float]:
     """The seconds of a cell that restores and shows the result, in a kernel that has imported."""
     manager, kernel = start_new_kernel(cwd=str(folder))
 
@@ -121,7 +130,8 @@ def in_notebook(steps: int, folder: Path) -> float:
 
     try:
         run("from irkit import *; from irkit.operators import *; y = load_image('y.png')")
-        return seconds(partial(run, f"restore(y, Downsample(4), steps={steps})"))
+        cell = partial(run, "restore(y, Downsample(4))")
+        return seconds(cell), seconds(cell)
     finally:
         kernel.stop_channels()
         manager.shutdown_kernel()
@@ -130,5 +140,6 @@ def in_notebook(steps: int, folder: Path) -> float:
 if __name__ == "__main__":
     write_table("speed-network", network_rows())
     write_table("speed-operators", operator_rows())
+    write_table("speed-sizes", size_rows())
     with tempfile.TemporaryDirectory() as scratch:
         write_table("speed-interfaces", interface_rows(Path(scratch)))

@@ -25,23 +25,30 @@ class SpectralRule(Rule):
     def __init__(self, y: Tensor, A: Diagonalised, sigma_y: Tensor, eta: float) -> None:
         self.A, self.eta = A, eta
         self.y_bar = A.s_inv * A.Ut(y)
-        self.nu = sigma_y * A.s_inv
-        self.seen, self.noisy = A.s > 0, self.nu > 0
+        self.nu = sigma_y * A.gain
+        self.seen = A.s > 0
+        self.noisy = self.seen & (sigma_y > 0)
 
     def strength(self, level: Level) -> Tensor:
         r""":math:`\lambda`, the share of the full correction that is made."""
         shrunk = (1 - self.eta**2) ** 0.5 * level.sigma_low / self.nu
-        return torch.where(level.sigma_low >= self.nu, self.seen, shrunk)
+        return torch.where(level.sigma_low >= self.nu, 1, shrunk)
+
+    def correction(self, x0: Tensor, level: Level) -> Tensor:
+        return self.strength(level) * self.seen * (self.y_bar - self.A.Vt(x0))
+
+    def room(self, total: Tensor, level: Level) -> Tensor:
+        """How much more noise makes ``total``, with what the correction has brought."""
+        brought = level.a_next * self.strength(level) * self.nu
+        return (total**2 - brought**2).clamp(min=0).sqrt()
 
     def guide(self, x0: Tensor, level: Level) -> Tensor:
-        return x0 + self.A.V(self.strength(level) * (self.y_bar - self.A.Vt(x0)))
+        return x0 + self.A.V(self.correction(x0, level))
 
     def renoise(self, eps: Tensor, z: Tensor, level: Level) -> Tensor:
         # Where y is noisy, its noise takes the place of eps, and z fills what room is left.
-        brought = level.a_next * self.strength(level) * self.nu
-        fresh = (level.b_next**2 - brought**2).clamp(min=0).sqrt()
-        change = (fresh - level.fresh) * self.A.Vt(z) - level.kept * self.A.Vt(eps)
-        return super().renoise(eps, z, level) + self.A.V(self.noisy * change)
+        noise = super().renoise(eps, z, level)
+        return self.A.replaced(noise, self.noisy, self.room(level.b_next, level), z)
 
 
 @dataclass(frozen=True)

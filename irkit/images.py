@@ -3,6 +3,7 @@
 pyvips is imported where a file is touched, so the rest of irkit runs without it.
 """
 
+import io
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -89,6 +90,8 @@ def decode(data: bytes, path: PathLike) -> Picture:
         if image.interpretation in ("labq", "labs", "lab"):
             image = image.colourspace("srgb")
         _check_header(image, path)
+        if image.get("vips-loader").startswith("tiff"):
+            image = _as_tiff_means(image, data, path)
         bits = 16 if image.format == "ushort" else 8
         if image.interpretation == "cmyk":
             image = image.icc_transform("srgb", embedded=True, depth=bits)
@@ -204,6 +207,19 @@ def _check_header(image: Any, path: PathLike) -> None:
             f"{path} holds {image.format} values, whose white point is unknown. "
             "Save it as grey or RGB, with 8 or 16 bits per channel."
         )
+
+
+def _as_tiff_means(image: Any, data: bytes, path: PathLike) -> Any:
+    """libvips takes raw YCbCr for RGB, and any extra channel for opacity."""
+    from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
+
+    page = TiffFile(io.BytesIO(data)).pages.first
+    jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+    if page.photometric == PHOTOMETRIC.YCBCR and not jpeg:
+        raise ValueError(f"{path} holds YCbCr values, which irkit does not read. Save it as RGB.")
+    # Such as a scanner's infrared, or a saved selection.
+    unnamed = page.extrasamples[:1] == (EXTRASAMPLE.UNSPECIFIED,)
+    return image[: image.bands - len(page.extrasamples)] if unnamed else image
 
 
 def _checked(image: Tensor) -> Tensor:

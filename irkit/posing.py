@@ -15,8 +15,7 @@ from irkit.operators.function import as_operator
 from irkit.operators.matrix import Space
 from irkit.operators.probing import measured
 from irkit.priors import Prior
-from irkit.priors.grey import OnGrey
-from irkit.priors.tiled import Blended
+from irkit.priors.fitting import fitted
 from irkit.problem import Problem
 from irkit.value_range import check_finite, check_range
 
@@ -54,11 +53,7 @@ class Posed:
 
     def prepare(self, prior: Prior, precision: str) -> Prior:
         """Fit ``prior`` to the problem's device, size and channels."""
-        space = self.problem.space
-        ready = prior.prepared(space, precision)
-        if ready.tileable and ready.size and ready.size != space.shape[1:]:
-            ready = Blended(ready, (ready.size[0], ready.size[1]))
-        return OnGrey(ready) if space.shape[0] == 1 and ready.channels == 3 else ready
+        return fitted(prior, self.problem.space, precision)
 
     def as_given(self, images: Tensor) -> Tensor:
         """A batch of results, with the rank and on the device that ``y`` had."""

@@ -10,6 +10,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -62,7 +63,7 @@ class Photo:
         if isinstance(self.A, Mask) and not given:
             check_finite("y", self.y.where(self.A.keep.to(self.y.device), 0))
             return 0.0
-        levels = [torch.tensor(self.posed(box, given).noise, dtype=torch.float64).item() for box in self.tiles()]
+        levels = [cast(float, self.posed(box, given).noise) for box in self.tiles()]
         return statistics.median(levels) if given is None else given
 
 

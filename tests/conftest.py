@@ -5,6 +5,10 @@ import irkit
 from irkit.priors import GaussianMixture
 
 
+def pytest_addoption(parser):
+    parser.addoption("--every-chapter", action="store_true", help="with a diffusers prior, too")
+
+
 @pytest.fixture
 def randn():
     generator = torch.Generator().manual_seed(0)

@@ -1,6 +1,7 @@
 """The examples in the docs run, and the chapters keep what their readers need."""
 
 import json
+import pkgutil
 import re
 import shutil
 from pathlib import Path
@@ -35,5 +36,16 @@ def test_chapter_has_outputs_captions_and_solutions(path):
         assert cell["metadata"]["mystnb"]["image"]["alt"]
     solutions = [cell for cell in cells if "solution" in cell["metadata"].get("tags", [])]
     assert len(solutions) >= 3
-    assert all("assert" in "".join(cell["source"]) for cell in solutions)
+    assert all(f"assert check_{n}(" in "".join(c["source"]) for n, c in enumerate(solutions, 1))
     assert not any(o.get("name") == "stderr" for cell in cells for o in cell["outputs"])
+
+
+def test_pages_name_only_tests_and_code_that_exist():
+    pages = [*ROOT.glob("docs/*.md"), *ROOT.glob("notebooks/*.ipynb")]
+    text = "".join(page.read_text("utf-8") for page in pages)
+    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/**/test_*.py"))
+    named = set(re.findall(r"`(test_\w+|Test[A-Z]\w+)`", text))
+    assert len(named) > 20
+    assert named <= set(re.findall(r"(?:def|class) (\w+)", tests))
+    for name in re.findall(r"`(irkit\.[\w.]+)`", text):
+        pkgutil.resolve_name(name)

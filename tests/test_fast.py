@@ -23,7 +23,8 @@ def test_update_is_the_gaussian_posterior_mean(A, sigma_y, randn):
     C, M = wiener.model.filter(UNITS, gain).flatten(1), A(UNITS).flatten(1).T
     K = M @ C @ M.T + sigma_y**2 * torch.eye(len(M), dtype=M.dtype)
     expected = r.flatten(1) @ (C @ M.T @ torch.linalg.pinv(K, hermitian=True)).T
-    found = wiener.update(r, gain, sigma_y, iterations=200)
+    found, explained = wiener.update(r, gain, sigma_y, iterations=200)
+    torch.testing.assert_close(explained, A(found))
     torch.testing.assert_close(found.flatten(1), expected, atol=1e-5, rtol=0)
 
 

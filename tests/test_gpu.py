@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import irkit
+from irkit.methods import METHODS
 from irkit.metrics import psnr
 from irkit.noise import START
 from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Mask, kernels, masks
@@ -46,3 +47,28 @@ def test_gpu_step_is_the_cpus_and_never_waits_for_the_host(A, sigma_y, tiny):
     assert (
         psnr(found.cpu(), cpu.step(x_t.cpu(), level.to("cpu", torch.float32), z.cpu())).min() > 60
     )
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize("method", [*METHODS, "equs+"])
+def test_every_method_on_the_gpu_comes_as_near_as_on_the_cpu(method, precision):
+    A = Downsample(4)
+    settings = {"method": method, "steps": 20, "noise": 0, "precision": precision}
+    cpu, gpu = (irkit.restore(A(X), A, device=d, **settings).image for d in ("cpu", "cuda"))
+    assert psnr(gpu, X).mean() > psnr(cpu, X).mean() - 3  # The two draw different noise.
+
+
+@pytest.mark.parametrize("method", ["ddnm", "fast", "equs+"])
+def test_parallel_solver_agrees_on_the_gpu(method):
+    A, settings = Downsample(4), {"method": method, "steps": 20, "precision": "float32"}
+    images = (
+        irkit.restore(A(X), A, solver=s, **settings).image for s in ("parallel", "sequential")
+    )
+    assert psnr(*images).min() > 50
+
+
+def test_large_photo_goes_through_the_gpu_in_tiles():
+    A, x = Downsample(2), X[0].repeat(1, 6, 6)
+    result = irkit.restore(A(x), A, noise=0, tile=128, device="cuda")
+    assert result.converged
+    assert (A(result.image) - A(x)).abs().max() <= 1e-5

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import tifffile
 import torch
 from PIL import Image, ImageCms
 
 from irkit import load_image, save_image
+from irkit.images import load_picture
 
 
 def test_saving_clips_and_rounds(tmp_path):
@@ -101,3 +103,22 @@ def test_bad_save_is_refused_and_writes_nothing(image, name, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         save_image(image, tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+def test_tiff_channel_that_is_not_opacity_is_dropped(tmp_path):
+    values = np.full((4, 4, 4), (255, 0, 51, 7), np.uint8)
+    for kind, opaque in (("unspecified", True), ("unassalpha", False)):
+        tifffile.imwrite(tmp_path / "scan.tif", values, photometric="rgb", extrasamples=[kind])
+        picture = load_picture(tmp_path / "scan.tif")
+        assert picture.colour[:, 0, 0].tolist() == pytest.approx([1, 0, 0.2])
+        assert (picture.opacity is None) == opaque
+
+
+def test_ycbcr_tiff_is_right_or_refused(tmp_path):
+    red = Image.new("RGB", (16, 16), "red").convert("YCbCr")
+    red.save(tmp_path / "jpeg.tif", compression="jpeg")
+    red.save(tmp_path / "raw.tif")
+    found = load_image(tmp_path / "jpeg.tif")[:, 0, 0].tolist()
+    assert found == pytest.approx([1, 0, 0], abs=0.01)
+    with pytest.raises(ValueError, match="YCbCr"):
+        load_image(tmp_path / "raw.tif")

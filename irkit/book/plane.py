@@ -29,16 +29,19 @@ def toy_prior() -> GaussianMixture:
     )
 
 
-def plane(titles: Sequence[str], limit: float = 1.1) -> tuple[Figure, list[Axes]]:
-    """A row of square, labelled panels that reach from ``-limit`` to ``limit``."""
-    size = (2.6 * len(titles) + 0.5, 3.1) if len(titles) > 1 else (4, 3.9)
-    figure, grid = plt.subplots(1, len(titles), figsize=size, sharey=True, squeeze=False)
-    for ax, title in zip(grid[0], titles, strict=True):
+def plane(titles: Sequence[str], limit: float = 1.1, rows: int = 1) -> tuple[Figure, list[Axes]]:
+    """Rows of square, labelled panels that reach from ``-limit`` to ``limit``."""
+    columns = len(titles) // rows
+    side = min(2.6, 8 / columns)
+    size = (side * columns + 0.5, rows * (side + 0.1) + 0.4) if len(titles) > 1 else (4, 3.9)
+    figure, grid = plt.subplots(rows, columns, figsize=size, squeeze=False)
+    for ax, title in zip(grid.flat, titles, strict=True):
         span = (-limit, limit)
-        ax.set(title=title, xlabel="left pixel", xlim=span, ylim=span, aspect="equal")
-    grid[0, 0].set_ylabel("right pixel")
+        ax.set(title=title, xlabel="left pixel", ylabel="right pixel", xlim=span, ylim=span)
+        ax.set_aspect("equal")
+        ax.label_outer()
     plt.close(figure)  # It is shown as the cell's value, once.
-    return figure, list(grid[0])
+    return figure, list(grid.flat)
 
 
 def draw_density(ax: Axes, prior: GaussianMixture, sigma: float = 0.0, scale: float = 1.0) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from irkit import __version__
-from irkit.cli import degrade, evaluate, invert, restore, train
+from irkit.cli import classroom, degrade, evaluate, invert, restore, train
 
 COMMANDS = {
     "restore": (restore, "Restore damaged photos."),
@@ -15,6 +15,7 @@ COMMANDS = {
     "invert": (invert, "Restore, and steer the result toward a guide image."),
     "evaluate": (evaluate, "Score methods on a folder of photos, as the papers do."),
     "train": (train, "Train a prior on a folder of photos. Run it again to resume."),
+    "classroom": (classroom, "Copy the chapters for students, without their solutions."),
 }
 
 

@@ -49,6 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="photos",
         help="what the processes of torchrun share out (default: photos)",
     )
+    add("--compile", action="store_true", help="torch.compile the prior; for long runs on a GPU")
     options.add_solver(parser)
     options.add_seed(parser)
     options.add_prior(parser)
@@ -60,13 +61,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from irkit.evaluation import evaluate
+    from irkit.priors import load_prior
 
-    names = "prior size preprocessing listing limit solver precision seed batch keep shard device"
+    names = "size preprocessing listing limit solver precision seed batch keep shard device"
     evaluation = evaluate(
         args.folder,
         args.task,
         args.method,
         args.output,
+        prior=load_prior(args.prior).compiled() if args.compile else args.prior,
         metrics=args.metric,
         progress=not args.quiet,
         **{name: getattr(args, name) for name in names.split()},

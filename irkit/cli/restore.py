@@ -40,9 +40,8 @@ def run(args: Namespace) -> None:
     from irkit.priors import Prior
     from irkit.result import Result
 
-    find_solver(
-        args.solver, find_method(args.method, steps=args.steps)
-    )  # Refuses unknown names now.
+    # Unknown names are refused before any file is read.
+    find_solver(args.solver, find_method(args.method, steps=args.steps))
 
     def work(job: Job, prior: Prior) -> Result:
         names = ("method", "steps", "solver", "seed", "device", "precision", "tile")

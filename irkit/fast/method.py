@@ -34,6 +34,7 @@ class Plan(NamedTuple):
     first: float
     temperature: float
     share: float
+    last: float = 0.03
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Fast(Method):
     eta: float | None = None  # type: ignore[assignment]
     steps: int | None = None  # type: ignore[assignment]
     first: float | None = None
-    last: float = 0.03
+    last: float | None = None
     temperature: float | None = None
     share: float | None = None
     iterations: int = 2
@@ -89,13 +90,15 @@ class Fast(Method):
 
     def planned(self, prior: Prior, problem: Problem) -> "Fast":
         """These settings, with all that was left open chosen for ``problem``."""
-        if None not in (self.eta, self.steps, self.first, self.temperature, self.share):
+        if all(getattr(self, name) is not None for name in Plan._fields):
             return self
         blind, sigma_y = Wiener(problem).blind_spot(), float(problem.sigma_y.max())
         if blind > WIDE:
             plan = Plan(eta=0.65, steps=20, first=min(3 * blind, 4), temperature=1.03, share=0.98)
+        elif sigma_y > 0.05:
+            plan = Plan(1, 20, 1.5, 1.06, 1.005, last=0.015)
         elif sigma_y > 0:
-            plan = Plan(1, 20 if sigma_y > 0.05 else 10, 1.5, 1.1, 0.99)
+            plan = Plan(1, 10, 1.5, 1.06, 1.0)
         elif problem.y.shape[-1] >= problem.space.shape[-1]:
             plan = Plan(1, 10, max(0.6, 1.5 * blind), 0.85, 0.5)
         # Enlarging has to invent all fine detail, and long steps lose texture. A little extra
@@ -103,7 +106,7 @@ class Fast(Method):
         elif prior.size and max(prior.size) <= 64:
             plan = Plan(1, 10, 1.0, 1.16, 0.0)
         else:
-            plan = Plan(1, 10, max(0.6, 1.5 * blind), 1.07, 0.5)
+            plan = Plan(1, 10, max(0.6, 1.5 * blind), 1.085, 0.5)
         if not isinstance(problem.A, Diagonalised):  # It cannot keep the extra out of the range.
             plan = plan._replace(temperature=min(plan.temperature, 1))
         if self.steps and self.steps > 20:  # The noise of y comes back in each step, and piles up.
@@ -112,7 +115,11 @@ class Fast(Method):
         return replace(self, **{k: v for k, v in chosen.items() if getattr(self, k) is None})
 
     def levels(self, schedule: Schedule) -> Level:
-        if self.eta is None or self.steps is None or self.first is None or self.temperature is None:
+        if (
+            not (self.steps and self.first and self.last)
+            or self.eta is None
+            or self.temperature is None
+        ):
             raise ValueError("These settings depend on the problem. Call planned() first.")
         # Even steps in a root of the noise level. A higher start needs a higher root, or the
         # quiet levels, where detail appears, would get too few.
@@ -128,8 +135,9 @@ class Fast(Method):
         if isinstance(problem.A, Diagonalised):
             share = 1.0 if self.share is None else self.share
             return Step(prior, SpreadRule(Wiener(problem), problem.A, self.iterations, share))
-        exact = isinstance(problem.A, ClosedForm) and not problem.sigma_y.any()
-        return Step(prior, Projection(problem.y, problem.A) if exact else DampedRule(problem, DAMPING))
+        if isinstance(problem.A, ClosedForm) and not problem.sigma_y.any():
+            return Step(prior, Projection(problem.y, problem.A))
+        return Step(prior, DampedRule(problem, DAMPING))
 
     def start(self, problem: Problem, level: Level, z: Tensor) -> Tensor:
         if self.wiener:

@@ -25,16 +25,14 @@ class SpreadRule(SpectralRule):
         self.iterations = iterations if isinstance(A, OrthogonalRows) else 0
 
     def guide(self, x0: Tensor, level: Level) -> Tensor:
-        A, delta = self.A, self.strength(level) * (self.y_bar - self.A.Vt(x0))
+        A, delta = self.A, self.correction(x0, level)
         if self.iterations:
             C = self.wiener.model.covariance(level.b / level.a)
-            spread = self.wiener.update(A.s * delta, C, 0.0, self.iterations)
-            x0, delta = x0 + spread, delta - self.seen * A.Vt(spread)  # Keeps its null part only.
+            spread, explained = self.wiener.update(A.s * delta, C, 0.0, self.iterations)
+            x0, delta = x0 + spread, delta - A.s_inv * explained  # Keeps its null part only.
         return x0 + A.V(delta)
 
     def renoise(self, eps: Tensor, z: Tensor, level: Level) -> Tensor:
         """What ``y`` sees gets only a ``share`` of the noise, so the network sees more of it."""
-        noise = level.kept * eps + level.fresh * z
-        brought = level.a_next * self.strength(level) * self.nu
-        room = ((self.share * level.b_next) ** 2 - brought**2).clamp(min=0).sqrt()
-        return noise + self.A.V(self.seen * (room * self.A.Vt(z) - self.A.Vt(noise)))
+        room = self.room(self.share * level.b_next, level)
+        return self.A.replaced(level.kept * eps + level.fresh * z, self.seen, room, z)

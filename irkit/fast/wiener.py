@@ -1,17 +1,20 @@
 """What the Gaussian model makes of a measurement, with no network call."""
 
+from weakref import WeakKeyDictionary
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.noise import PROBING, Noise
 from irkit.operators.cg import conjugate_gradients
-from irkit.operators.matrix import Diagonalised, OrthogonalRows
+from irkit.operators.matrix import Diagonalised, Matrix, OrthogonalRows
 from irkit.operators.probing import measured
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
 
 MARGIN = 24  # Pixels that keep opposite edges apart.
+_BLIND_SPOTS = WeakKeyDictionary[Matrix, dict[float, float]]()  # For each noise level.
 
 
 class Wiener:
@@ -21,25 +24,26 @@ class Wiener:
         self.problem, self.A = problem, problem.A
         self.model = GaussianModel(problem.space, min(MARGIN, *problem.space.shape[1:]))
 
-    def update(self, r: Tensor, C: Tensor, sigma_y: Tensor | float, iterations: int) -> Tensor:
-        r"""The likeliest change that explains the residual ``r``, under the covariance ``C``.
+    def update(
+        self, r: Tensor, C: Tensor, sigma_y: Tensor | float, iterations: int
+    ) -> tuple[Tensor, Tensor]:
+        r"""The likeliest change that explains the residual ``r``, and how much of it is explained.
 
         .. math:: C A^\top (A C A^\top + \sigma_y^2 I)^{-1}\, r
         """
         A, dims = self.A, self.problem.y.ndim - 1
         if isinstance(A, OrthogonalRows):  # Rows of unit length make the system far milder.
             forward, adjoint, r, nu = A.Vt, A.V, A.s_inv * r, sigma_y * A.s_inv
+            scale: Tensor | float = A.s
         else:
-            forward, adjoint = A.forward, A.adjoint
+            forward, adjoint, scale = A.forward, A.adjoint, 1.0
             nu = torch.as_tensor(sigma_y).to(r).view(-1, *[1] * dims)
 
         def spread(w: Tensor) -> Tensor:
             return self.model.filter(adjoint(w), C)
 
-        def K(w: Tensor) -> Tensor:
-            return forward(spread(w)).addcmul(nu**2, w)
-
-        return spread(conjugate_gradients(K, r, iterations, dims))
+        change, explained = conjugate_gradients(forward, spread, r, iterations, dims, nu**2)
+        return change, scale * explained
 
     def estimate(self, y: Tensor, sigma_y: Tensor) -> Tensor:
         """A smooth image that explains ``y``."""
@@ -51,9 +55,11 @@ class Wiener:
         # First the mean of each channel, which the model would pull toward grey.
         seen, white = (A.adjoint(v).sum((-2, -1), True) for v in (y, A(space.ones()[None])))
         x = (seen * white / (white**2 + 1e-6)).expand(-1, *space.shape)
+        r = y - A(x)
         for sigma in 30, 4, 1:  # Broad shapes, then finer ones: each system is then quick.
-            x = x + self.update(y - A(x), self.model.covariance(sigma)[:1], sigma_y, 4)
-        return x + A.solve(y - A(x), sigma_y**2)
+            change, explained = self.update(r, self.model.covariance(sigma)[:1], sigma_y, 4)
+            x, r = x + change, r - explained
+        return x + A.solve(r, sigma_y**2)
 
     def blind_spot(self) -> float:
         """The noise level that would hide the estimate's worst error.
@@ -61,15 +67,21 @@ class Wiener:
         It is found on a picture drawn from the model itself. An error ``e`` over ``k × k`` pixels
         stands out of any noise below ``k · e``, so a wide hole counts for more than a thin scratch.
         """
+        known, level = _BLIND_SPOTS.setdefault(self.A, {}), float(self.problem.sigma_y.max())
+        if level not in known:
+            known[level] = self._probe()
+        return known[level]
+
+    def _probe(self) -> float:
         problem = self.problem
         x = self.model.filter(Noise([0], problem.space, PROBING)(0), self.model.S.sqrt())
         x[:, 0] += 0.4  # A colour cast, which a small picture from the model would lack.
         y = self.A(x)
         n = Noise([1], problem.space._replace(shape=tuple(y.shape[1:])), PROBING)(0)
         sigma_y = problem.sigma_y.amax(0, keepdim=True)
-        error = x - self.estimate(
-            y + sigma_y.flatten() * n * measured(self.A, problem.space), sigma_y
-        )
+        if sigma_y.any():
+            y = y + sigma_y.flatten() * n * measured(self.A, problem.space)
+        error = x - self.estimate(y, sigma_y)
         worst, k = error.abs().max(), 1
         while k < 16 and min(error.shape[-2:]) >= 2:
             error, k = F.avg_pool2d(error, 2), 2 * k

@@ -113,6 +113,5 @@ class PiGDM(_OnDDIM):
     def fit(problem: Problem, x0: Tensor, level: Level) -> Tensor:
         y, A = problem.y, problem.A
         v = A.solve(y - A(x0.detach()), (problem.sigma_y / level.b) ** 2)
-        return (
-            level.a * level.a_next * v * x0
-        ).sum()  # With v held fixed, its gradient is the formula's.
+        # With v held fixed, the gradient of this is the formula's.
+        return (level.a * level.a_next * v * x0).sum()

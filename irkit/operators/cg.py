@@ -9,22 +9,33 @@ from torch import Tensor
 Map = Callable[[Tensor], Tensor]
 
 
-def conjugate_gradients(K: Map, b: Tensor, iterations: int, dims: int) -> Tensor:
-    """A few iterations toward :math:`K^{-1} b`, for each vector in the last ``dims`` dimensions."""
-    shape = (*b.shape[: b.ndim - dims], *[1] * dims)
+def conjugate_gradients(
+    A: Map, B: Map, b: Tensor, iterations: int, dims: int, damping: Tensor | float = 0.0
+) -> tuple[Tensor, Tensor]:
+    r"""A few iterations toward :math:`x = B (A B + \rho I)^{-1} b`, for a symmetric :math:`A B`.
+
+    Returns ``x`` and :math:`A x`, which both come free with the iterations. Each vector in the last
+    ``dims`` dimensions of ``b`` is solved for by itself, and ``x`` is a batch of images.
+    """
+    batch = b.shape[: b.ndim - dims]
 
     def dot(u: Tensor, v: Tensor) -> Tensor:
-        return torch.linalg.vecdot(*(w.reshape(math.prod(shape), -1) for w in (u, v))).view(shape)
+        flat = (w.reshape(math.prod(batch), -1) for w in (u, v))
+        return torch.linalg.vecdot(*flat).view(*batch, *[1] * dims)
 
-    w, residual, direction, size = torch.zeros_like(b), b, b, dot(b, b)
+    x = Ax = b.new_zeros(())
+    residual, direction, size = b, b, dot(b, b)
     tiny = torch.finfo(b.dtype).eps ** 2 * size + torch.finfo(b.dtype).tiny  # Solved is solved.
     for _ in range(iterations):
-        change = K(direction)
+        move = B(direction)
+        seen = A(move)
+        change = seen + damping * direction
         length = torch.where(size > tiny, size / dot(direction, change).clamp(min=1e-36), 0)
-        w, residual = w.addcmul(length, direction), residual.addcmul(length, change, value=-1)
+        x, Ax = x.addcmul(length.view(*batch, 1, 1, 1), move), Ax.addcmul(length, seen)
+        residual = residual.addcmul(length, change, value=-1)
         previous, size = size, dot(residual, residual)
         direction = residual.addcmul(size / previous.maximum(tiny), direction)
-    return w
+    return x, Ax
 
 
 def least_squares(

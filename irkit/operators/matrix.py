@@ -30,6 +30,11 @@ class Space(NamedTuple):
         return tensor.to(self.device, self.dtype)
 
 
+def smallest_share(dtype: torch.dtype) -> float:
+    """Dividing by less than this share of the largest singular value returns rounding error."""
+    return 1e-10 if dtype == torch.float64 else 2e-5
+
+
 class Matrix:
     """First tier: a linear map and its adjoint. The pseudo-inverse takes conjugate gradients."""
 
@@ -73,13 +78,17 @@ class Diagonalised(ClosedForm):
 
     ``Vt`` gives an image's spectral coordinates, shaped like ``s``, and ``V`` goes back. Only the
     directions with ``s > 0`` need be there; the rest of the image is the null space.
+
+    Attributes:
+        gain: ``1 / s``; a single number if that is the same in all those directions.
     """
 
     def __init__(self, forward: Map, adjoint: Map, s: Tensor, *, Ut: Map, V: Map, Vt: Map) -> None:
-        # Dividing by a smaller value than this would return rounding error, not image.
-        smallest = (1e-10 if s.dtype == torch.float64 else 2e-5) * s.max()
+        smallest = smallest_share(s.dtype) * s.max()
         self.s = torch.where(s > smallest, s, 0)
         self.s_inv = torch.where(s > smallest, 1 / s, 0)
+        flat = bool(((self.s == 0) | (self.s == self.s.max())).all())
+        self.gain = self.s_inv.max() if flat else self.s_inv
         self.Ut, self.V, self.Vt = Ut, V, Vt
         super().__init__(forward, adjoint, lambda y: V(self.s_inv * Ut(y)))
 
@@ -87,6 +96,12 @@ class Diagonalised(ClosedForm):
         if rho is None:
             return self.pinv(y)
         return self.V(self.s_inv / (1 + rho * self.s_inv**2) * self.Ut(y))
+
+    def replaced(self, x: Tensor, where: Tensor, weight: Tensor, z: Tensor) -> Tensor:
+        """``x``, with its coordinates in the directions ``where`` set to ``weight`` times z's."""
+        if weight.shape[-2:] == (1, 1) and self.gain.ndim == 0:  # One weight passes through Vt.
+            return x + self.V(where * self.Vt(weight * z - x))
+        return x + self.V(where * (weight * self.Vt(z) - self.Vt(x)))
 
 
 class OrthogonalRows(Diagonalised):

@@ -77,7 +77,7 @@ class WalshHadamard(Sensing):
         taken = space.adopt(masks.random(height, width, 1 - self.ratio, self.seed))
         pieces = [1 << bit for bit in reversed(range(count.bit_length())) if count >> bit & 1]
         H = torch.ones(1, 1, dtype=torch.float64)
-        while len(H) < 32:
+        while len(H) < 64:
             H = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]], dtype=H.dtype), H)
         H = space.adopt(H)
 
@@ -94,7 +94,7 @@ def _hadamard(x: Tensor, H: Tensor) -> Tensor:
     """The transform of the last axis, a Kronecker product applied one small factor at a time."""
     length = left = x.shape[-1]
     while left > 1:
-        n = min(left, len(H))
+        n = left if left <= len(H) else len(H) // 2
         x = (x.unflatten(-1, (n, -1)).mT @ H[:n, :n]).flatten(-2)
         left //= n
     return x * length**-0.5

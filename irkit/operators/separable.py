@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from irkit.operators.matrix import Diagonalised, Space
+from irkit.operators.matrix import Diagonalised, Space, smallest_share
 
 MAX_SIDE = 8192  # The SVD of one axis takes time cubic in its length.
 
@@ -51,4 +51,5 @@ def _factors(A: Tensor, cutoff: float, space: Space) -> list[Tensor]:
     if cutoff:
         s = s * (s >= cutoff)
         A = U * s @ Vt
-    return [space.adopt(factor) for factor in (A, U, s, Vt)]
+    rank = max(1, int((s > smallest_share(space.dtype) * s[0]).sum()))  # The rest is never used.
+    return [space.adopt(factor) for factor in (A, U[:, :rank], s[:rank], Vt[:rank])]

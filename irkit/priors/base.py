@@ -42,6 +42,10 @@ class Prior(ABC):
         """This prior, made ready for the images of ``space``. The original stays as it is."""
         return self
 
+    def compiled(self) -> "Prior":
+        """This prior under ``torch.compile``. Each new image size then starts with a long wait."""
+        return self
+
     def fingerprint(self) -> str:
         """Text that tells this prior from another, for the record of an evaluation."""
         return type(self).__name__

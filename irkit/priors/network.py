@@ -45,5 +45,10 @@ class NetworkPrior(Prior):
         ready.run, ready.device = self.run.prepared(space, precision), space.device
         return ready
 
+    def compiled(self) -> "NetworkPrior":
+        other = copy.copy(self)
+        other.run = self.run.compiled()
+        return other
+
     def fingerprint(self) -> str:
         return self.run.fingerprint()

@@ -23,6 +23,7 @@ class Runner:
 
     def __init__(self, network: Network, pixels: dict[str, int]) -> None:
         self.network, self.pixels, self.bfloat16 = network, pixels, False
+        self.compiles = False
         # Shared with the copies, since copying a large network takes longer than a few steps.
         self._original, self._copies = network, dict[tuple[Any, ...], Runner]()
 
@@ -31,9 +32,7 @@ class Runner:
         parts = zip(x.split(count), condition.flatten().expand(len(x)).split(count), strict=True)
         with network_precision(x.device, bfloat16=self.bfloat16):
             outputs = [self.network(*part) for part in parts]
-        outputs = [
-            getattr(output, "sample", output) for output in outputs
-        ]  # As diffusers wraps it.
+        outputs = [getattr(each, "sample", each) for each in outputs]  # diffusers wraps it.
         return outputs[0] if len(outputs) == 1 else torch.cat(outputs)
 
     def prepared(self, space: Space, precision: str) -> "Runner":
@@ -46,8 +45,16 @@ class Runner:
             ready = copy.copy(self)
             with torch.inference_mode(False):  # A later call may be differentiated.
                 ready.network, ready.bfloat16 = _converted(self._original, *key), bfloat16
+            if self.compiles:
+                ready.network = torch.compile(ready.network)
             self._copies[key] = ready
         return self._copies[key]
+
+    def compiled(self) -> "Runner":
+        """A runner whose prepared copies go through ``torch.compile``."""
+        other = Runner(self._original, self.pixels)
+        other.compiles = True
+        return other
 
     def fingerprint(self) -> str:
         """A hash of the weights, or the name of a bare function."""

@@ -67,6 +67,11 @@ class DiffusionModel(Prior):
         ready.log_sigmas = self.log_sigmas.to(space.device)
         return ready
 
+    def compiled(self) -> "DiffusionModel":
+        other = shallow_copy(self)
+        other.run = self.run.compiled()
+        return other
+
     def fingerprint(self) -> str:
         schedule = f"{len(self.schedule)} times to σ = {self.log_sigmas[-1].exp():.4g}"
         return f"{self.run.fingerprint()}, {self.predicts}, {schedule}"

@@ -26,7 +26,7 @@ def test_impulse_gives_the_upright_kernel_at_the_documented_place(size, boundary
 )
 def test_papers_cutoff_removes_the_known_number_of_values(kernel, vertical, horizontal):
     s = Blur(kernel, "zero", cutoff=0.03).matrix(Space((3, 256, 256))).s
-    assert ((s[:, 0] == 0).sum(), (s[0] == 0).sum()) == (vertical, horizontal)
+    assert (s[:, 0].count_nonzero(), s[0].count_nonzero()) == (256 - vertical, 256 - horizontal)
 
 
 def test_circular_cutoff_acts_on_the_blur_itself():

@@ -6,6 +6,7 @@ from torch import nn
 
 import irkit
 from irkit.operators import Downsample
+from irkit.operators.matrix import Space
 from irkit.priors import DiffusionModel, GaussianMixture
 from irkit.schedule import Schedule
 
@@ -61,3 +62,24 @@ def test_fingerprint_follows_the_weights():
 def test_output_of_the_wrong_shape_is_refused(photo):
     with pytest.raises(ValueError, match=r"returns \(1, 1, 8, 8\)"):
         irkit.restore(photo[:, :4, :4], Downsample(2), prior=DiffusionModel(lambda x, t: x[:, :1]))
+
+
+def test_compiled_prior_compiles_its_prepared_copy_once(monkeypatch, randn):
+    class Doubling(torch.nn.Module):
+        def forward(self, x, t):
+            return 2 * x
+
+    graphs, real = [], torch.compile
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch, "compile", lambda network: real(network, backend=backend))
+    plain, x, sigma = DiffusionModel(Doubling()), randn(2, 3, 4, 4).float(), torch.tensor(0.5)
+    space, compiled = Space((3, 4, 4)), plain.compiled()
+    expected = plain.prepared(space).denoise(x, sigma)
+    assert not graphs
+    for _ in range(2):
+        torch.testing.assert_close(compiled.prepared(space).denoise(x, sigma), expected)
+    assert len(graphs) == 1

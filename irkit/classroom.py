@@ -1,0 +1,53 @@
+"""Copies of the chapters for students: the exercises stay, and their solutions go."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from irkit.files import PathLike, check_writable, write_whole
+
+Cell = dict[str, Any]
+WORKED = re.compile(r"\s*<details><summary>(?!Hint).*?</details>", re.S)
+PAGE_LINK = re.compile(r"\[([^\]]+)\]\(\.\./(docs/[\w-]+)\.md(#[\w-]+)?\)")
+
+
+def write_copies(source: PathLike, output: PathLike, site: str | None = None) -> list[Path]:
+    """Copy each notebook of the folder ``source``, and return the new files.
+
+    Links to the book's other pages lead to the published ``site``, or else become plain text.
+    """
+    chapters = sorted(Path(source).glob("[!.]*.ipynb"))
+    if not chapters:
+        raise ValueError(f"{source} holds no notebook. Name the book's folder of notebooks.")
+    copies = {}
+    for chapter in chapters:
+        target = check_writable(Path(output) / chapter.name)
+        if target.exists():  # It may hold a student's work.
+            raise ValueError(f"{target} is there already. Choose a new folder.")
+        try:
+            notebook = json.loads(chapter.read_bytes())
+            notebook["cells"] = [_for_students(cell, site) for cell in notebook["cells"]]
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(f"{chapter} is no whole notebook. Save it again.") from error
+        copies[target] = json.dumps(notebook, indent=1, ensure_ascii=False).encode()
+    for target, data in copies.items():
+        write_whole(target, data)
+    return list(copies)
+
+
+def _for_students(cell: Cell, site: str | None) -> Cell:
+    def link(found: re.Match[str]) -> str:
+        text, page, anchor = found.groups("")
+        return f"[{text}](<{site.rstrip('/')}/{page}.html{anchor}>)" if site else text
+
+    if "solution" in cell["metadata"].get("tags", []):
+        return cell | {
+            "metadata": {},
+            "source": "# Your answer.",
+            "outputs": [],
+            "execution_count": None,
+        }
+    if cell["cell_type"] == "markdown":
+        return cell | {"source": PAGE_LINK.sub(link, WORKED.sub("", "".join(cell["source"])))}
+    return cell
