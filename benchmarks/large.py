@@ -13,7 +13,7 @@ from irkit.images import find_images
 
 def mosaic(folder: Path) -> Image.Image:
     """The wide Kodak photos side by side, to 4000×3000 pixels."""
-    wide = [photo for photo in map(Image.open, find_images(folder)) if photo.width > photo.height]
+    wide = [np.array(p) for p in map(Image.open, find_images(folder)) if p.width > p.height]
     rows = [np.hstack([wide[(6 * i + j) % len(wide)] for j in range(6)]) for i in range(6)]
     return Image.fromarray(np.vstack(rows)[:3000, :4000])
 

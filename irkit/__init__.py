@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from irkit.measurement import Measurement, degrade
     from irkit.parallel import Parallel
     from irkit.photo.colour import colorize
+    from irkit.photo.drawn import load_mask
     from irkit.photo.old import restore_old_photo
     from irkit.priors import load_prior
     from irkit.restoration import restore
@@ -46,6 +47,7 @@ __all__ = [
     "evaluate",
     "invert",
     "load_image",
+    "load_mask",
     "load_prior",
     "restore",
     "restore_old_photo",
@@ -67,6 +69,7 @@ _HOMES = {
     "images": ("load_image", "save_image"),
     "measurement": ("Measurement", "degrade"),
     "photo.colour": ("colorize",),
+    "photo.drawn": ("load_mask",),
     "photo.old": ("restore_old_photo",),
     "priors": ("load_prior",),
     "restoration": ("restore",),

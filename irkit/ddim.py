@@ -52,8 +52,9 @@ class DDIM:
         """The chain that draws one image of ``shape`` for each seed, where the prior lies."""
         prior.check(tuple(shape))
         seeds = list(seeds)
-        noise = Noise(seeds_for(seeds, len(seeds)), Space(tuple(shape), dtype, prior.device))
-        return Chain(Step(prior, Rule()), self.levels(prior.schedule), noise)
+        space = Space(tuple(shape), dtype, prior.device)
+        step = Step(prior.prepared(space, "float32"), Rule())
+        return Chain(step, self.levels(prior.schedule), Noise(seeds_for(seeds, len(seeds)), space))
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ class DeqIR(DDNM, Solver):
         number("tolerance", self.tolerance, 0, 1)
         whole_number("inject_at", self.inject_at, 0)
         number("weight", self.weight, 0, 1)
+        if not isinstance(self.anderson, Anderson):
+            raise ValueError(f"anderson is {self.anderson!r}. Give an irkit.anderson.Anderson.")
 
     def chain(self, prior: Prior, problem: Problem, seed: Seed = 0) -> Chain:
         chain = super().chain(prior, problem, seed)

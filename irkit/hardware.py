@@ -47,16 +47,19 @@ def use_bfloat16(precision: str, device: torch.device) -> bool:
 def exact_arithmetic() -> Iterator[None]:
     """Keep float32 in float32, whatever the caller has set. By default cuDNN rounds to TF32."""
     backends: Any = torch.backends
-    switches = backends.cudnn.conv, backends.cuda.matmul, backends.mkldnn.matmul
+    switches = backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul, backends.mkldnn.matmul
     before = [switch.fp32_precision for switch in switches]
+    inherited = backends.fp32_precision
     try:
+        backends.cudnn.allow_tf32 = False  # Reading this older flag fails unless it agrees.
         for switch in switches:
             switch.fp32_precision = "ieee"
         with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
             yield
     finally:
+        backends.cudnn.allow_tf32 = before[0] == "tf32"
         for switch, setting in zip(switches, before, strict=True):
-            switch.fp32_precision = setting
+            switch.fp32_precision = "none" if setting == inherited else setting
 
 
 @contextmanager

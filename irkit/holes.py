@@ -21,7 +21,7 @@ def boxes_around(hole: Tensor, tile: int) -> list[Box]:
     A box is halved wherever its halves, each drawn tight again, cost less. So a long scratch
     becomes a chain of small boxes, while a solid hole stays whole if it fits in a ``tile``.
     """
-    cells = F.max_pool2d(hole[None].byte(), CELL, ceil_mode=True)[0].cpu().numpy()
+    cells = F.max_pool2d(hole.cpu()[None].byte(), CELL, ceil_mode=True)[0].numpy()
     size = hole.shape[0], hole.shape[1]
 
     def best(box: Box) -> tuple[float, list[Box]]:

@@ -4,7 +4,6 @@ pyvips is imported where a file is touched, so the rest of irkit runs without it
 """
 
 import io
-import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.files import PathLike, check_writable, write_whole
+from irkit.notes import Notes, read_notes, write_notes
 
 # What each file type is written with. Restoration should not be undone by compression.
 SAVE_OPTIONS: dict[str, dict[str, Any]] = {
@@ -28,9 +28,6 @@ SAVE_OPTIONS: dict[str, dict[str, Any]] = {
 DEEP_SUFFIXES = (".png", ".tif", ".tiff")  # The types that hold 16 bits.
 MAX_FILE_PIXELS = 250_000_000
 PROFILE = "icc-profile-data"
-XMP_STALE = (
-    rb'(?s)<(xmp:Thumbnails|tiff:Orientation)\b.*?</\1>|(tiff:Orientation|GImage:Data)=".*?"'
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +48,7 @@ class Picture:
     bits: int = 8
     profile: bytes | None = None
     density: tuple[float, float] = (72 / 25.4, 72 / 25.4)
-    notes: dict[str, bytes | str] = field(default_factory=dict, repr=False)
+    notes: Notes = field(default_factory=dict, repr=False)
 
     def with_colour(self, colour: Tensor) -> "Picture":
         """This picture with other colours, which may have another size or channel count."""
@@ -108,7 +105,7 @@ def decode(data: bytes, path: PathLike) -> Picture:
     opacity = layers[colours : colours + 1] if len(layers) > colours else None
     profile = image.get(PROFILE) if image.get_typeof(PROFILE) else None
     return Picture(
-        layers[:colours], opacity, bits, profile, (image.xres, image.yres), _notes(image)
+        layers[:colours], opacity, bits, profile, (image.xres, image.yres), read_notes(image)
     )
 
 
@@ -143,12 +140,7 @@ def encode(picture: Picture, suffix: str = ".png") -> bytes:
     ).copy()
     if picture.profile:
         image.set_type(pyvips.GValue.blob_type, PROFILE, picture.profile)
-    for name, note in picture.notes.items():
-        kind = pyvips.GValue.blob_type if isinstance(note, bytes) else pyvips.GValue.refstr_type
-        image.set_type(kind, name, note)
-    # libvips unpacks EXIF data as it is set, and packs whatever is left of it on saving.
-    for stale in "orientation", "exif-ifd0-Orientation", "jpeg-thumbnail-data":
-        image.remove(stale)
+    write_notes(image, picture.notes)
     image = image.copy(xres=picture.density[0], yres=picture.density[1])
     try:
         return bytes(image.write_to_buffer(suffix, **SAVE_OPTIONS[suffix]))
@@ -180,20 +172,6 @@ def find_images(folder: PathLike, also: tuple[str, ...] = (), *, below: bool = F
             f"{folder} holds no PNG, JPEG, TIFF or WebP file. Name the photos' folder."
         )
     return paths
-
-
-def _notes(image: Any) -> dict[str, bytes | str]:
-    """Without previews, which would show what a restoration has removed."""
-    notes = {}
-    for name in image.get_fields():
-        if name.startswith(("exif-data", "xmp-data", "iptc-data", "png-comment-")):
-            note = image.get(name)
-            if name == "xmp-data":
-                note = re.sub(XMP_STALE, b"", note)
-            holds_preview = name == "iptc-data" and b"\xff\xd8\xff" in note
-            if not (holds_preview or "Raw profile" in name):
-                notes[name] = note
-    return notes
 
 
 def _check_header(image: Any, path: PathLike) -> None:

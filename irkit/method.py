@@ -1,7 +1,7 @@
 """What all restoration methods share: a grid of times, a rule, and a first state."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import ClassVar
@@ -44,7 +44,7 @@ class Method(ABC):
     def __post_init__(self) -> None:
         number("eta", self.eta, 0, 1)
         whole_number("steps", self.steps, 1)
-        if isinstance(self.grid, str):
+        if isinstance(self.grid, str) or not isinstance(self.grid, Iterable):
             choice("grid", self.grid, GRIDS)
         find_equivariance(self.equivariance)
 

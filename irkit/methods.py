@@ -1,26 +1,20 @@
 """Restoration methods and solvers by name, and the default method."""
 
 import json
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
-from torch import Tensor
-
-from irkit.chain import Chain
 from irkit.checks import choice
 from irkit.ddnm import DDNM
+from irkit.denoise import Denoise
 from irkit.deqir import DeqIR
 from irkit.fast import Fast
 from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
 from irkit.method import Method
-from irkit.noise import Seed
 from irkit.parallel import Parallel
-from irkit.priors import Prior
-from irkit.problem import Problem
-from irkit.schedule import Level
 from irkit.solvers import Sequential, Solver
-from irkit.step import Rule, Step
 
 METHODS: dict[str, Method] = {
     "fast": Fast(),
@@ -35,20 +29,6 @@ METHODS: dict[str, Method] = {
 }
 EQUS = {"equs": {"equivariance": "flip"}, "equs+": {"equivariance": "flip", "grid": "tas"}}
 SOLVERS = {"sequential": Sequential(), "parallel": Parallel()}
-
-
-@dataclass(frozen=True)
-class Denoise(DDNM):
-    """Denoising is the prior's own task, so one call gives the posterior mean."""
-
-    steps: int = 1
-
-    def chain(self, prior: Prior, problem: Problem, seed: Seed = 0) -> Chain:
-        def toward_the_mean(x_t: Tensor, level: Level) -> Tensor:
-            mean = prior.denoise(problem.y, problem.sigma_y.clamp(min=1e-4))
-            return (x_t - level.a * mean) / level.b
-
-        return replace(super().chain(prior, problem, seed), step=Step(toward_the_mean, Rule()))
 
 
 def find_method(
@@ -81,6 +61,8 @@ def find_method(
         }
     for setting in changes:
         choice(f"A setting of {type(method).__name__}", setting, _settings(method))
+        if isinstance(getattr(method, setting), bool) and not isinstance(changes[setting], bool):
+            raise ValueError(f"{setting} is {changes[setting]!r}. Use true or false.")
     return replace(method, **changes)
 
 
@@ -98,7 +80,7 @@ def _settings(method: Method) -> list[str]:
 def _read_settings(text: str) -> dict[str, Any]:
     """From ``"steps=100,grid=tas"`` to a dictionary. What is no JSON value is a name."""
     settings = {}
-    for name, _, value in (part.partition("=") for part in text.split(",") if part):
+    for name, _, value in (part.partition("=") for part in re.split(r",(?![^[]*])", text) if part):
         try:
             settings[name.strip()] = json.loads(value.lower())
         except json.JSONDecodeError:

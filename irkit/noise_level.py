@@ -81,5 +81,6 @@ def estimate_noise(y: Tensor, white: Tensor) -> Tensor:
             strip = calm[:: 1 + len(calm) // 4096].flatten(0, 1).T
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # It suspects a short side of being the colours.
-                levels[i] = float(estimate_sigma(strip.cpu().numpy()))
+                # It leaves out details of exactly 0, and on pure black would see only the edges.
+                levels[i] = float(estimate_sigma(strip.cpu().numpy() + 0.5))
     return levels.nan_to_num(0)

@@ -10,13 +10,13 @@ from torch import Tensor
 from irkit.hardware import choose_device
 from irkit.noise_level import NoiseLevel, choose_noise, noise_levels
 from irkit.operators import Function, Nonlinear, Operator, check_operator
-from irkit.operators.base import check_floats
 from irkit.operators.function import as_operator
 from irkit.operators.matrix import Space
 from irkit.operators.probing import measured
 from irkit.priors import Prior
 from irkit.priors.fitting import fitted
 from irkit.problem import Problem
+from irkit.tensors import check_floats
 from irkit.value_range import check_finite, check_range
 
 MAX_PIXELS = 4096**2  # In an image that is restored whole.

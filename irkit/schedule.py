@@ -73,7 +73,10 @@ class Schedule:
     r"""A diffusion that adds noise of variance :math:`\beta_t` at each time :math:`t`."""
 
     def __init__(self, betas: Tensor) -> None:
-        self.betas = betas.double()
+        if betas.ndim != 1 or not ((betas > 0) & (betas <= 1)).all():
+            raise ValueError("betas must be one row of variances, each above 0 and at most 1.")
+        # A variance of 1 leaves no trace of the image, and Tweedie's formula would divide by 0.
+        self.betas = betas.double().cpu().where(betas.cpu() < 1, 0.999)
         self.alpha_bar = torch.cumprod(1 - self.betas, 0)
 
     @classmethod
@@ -87,7 +90,7 @@ class Schedule:
     def scales(self, t: int | Sequence[int] | Tensor) -> tuple[Tensor, Tensor]:
         r"""Return :math:`a = \sqrt{\bar\alpha_t}` and :math:`b = \sqrt{1 - \bar\alpha_t}`."""
         t = torch.as_tensor(t)
-        alpha_bar = torch.where(t == CLEAN, 1.0, self.alpha_bar[t])
+        alpha_bar = torch.where(t == CLEAN, 1.0, self.alpha_bar.to(t.device)[t])
         return alpha_bar.sqrt(), (1 - alpha_bar).sqrt()
 
     def uniform_grid(self, steps: int) -> list[int]:

@@ -6,9 +6,9 @@ import warnings
 from torch import Tensor
 
 from irkit.noise_level import estimate_noise
-from irkit.operators.base import check_floats
 from irkit.operators.matrix import Matrix, Space
 from irkit.operators.probing import stretch
+from irkit.tensors import check_floats
 
 
 def check_finite(name: str, x: Tensor) -> None:

@@ -1,7 +1,18 @@
-"""What nbval leaves out when it compares a chapter's outputs with the stored ones."""
+"""How nbval runs a chapter, and what it leaves out when it compares the outputs."""
+
+import pytest
 
 
 def pytest_collectstart(collector):
     if hasattr(collector, "skip_compare"):
         # HTML holds compressed pictures, and stderr holds progress bars.
         collector.skip_compare += ("text/html", "stderr")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    """Kernels start here: offline, and on the CPU, whose noise the stored outputs have."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        return (yield)

@@ -9,6 +9,14 @@ def pytest_addoption(parser):
     parser.addoption("--every-chapter", action="store_true", help="with a diffusers prior, too")
 
 
+@pytest.fixture(autouse=True)
+def on_the_cpu(request, monkeypatch):
+    """A GPU draws other noise from a seed, so only the tests that are about it get one."""
+    if request.path.name != "test_gpu.py":
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
 @pytest.fixture
 def randn():
     generator = torch.Generator().manual_seed(0)

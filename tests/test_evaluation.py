@@ -21,7 +21,9 @@ from irkit.cli import main
 from irkit.evaluation import photos, store
 from irkit.evaluation.plan import Plan
 from irkit.metrics import psnr
-from irkit.tasks import find_task
+from irkit.operators import Blur, kernels
+from irkit.priors import DiffusionModel
+from irkit.tasks import Task, find_task
 
 TASKS, METHODS = ["sr4@0.05", "blur-motion"], ["ddnm:steps=3", "equs+:steps=3", "pinv"]
 QUICK = {"size": 16, "metrics": ["psnr", "ssim", "cons"], "precision": "float32", "batch": 2}
@@ -182,6 +184,19 @@ def test_other_settings_never_mix_with_stored_rows(change):
     with pytest.raises(ValueError, match="holds rows made with"):
         evaluate(**change)
     assert Path("out/rows.sqlite").read_bytes() == before
+
+
+def test_changed_prior_or_kernel_never_gets_the_old_rows():
+    def settings(shrink, sigma):
+        prior = DiffusionModel(lambda x, t: shrink * x)
+        blur = Task("mine", lambda side, seed: Blur(kernels.gaussian(sigma, 5)), {})
+        return {"prior": prior, "tasks": [blur], "methods": "pinv"}
+
+    for _ in range(2):
+        evaluate(**settings(0.5, 0.5))
+    for change in ((0.6, 0.5), (0.5, 0.6)):
+        with pytest.raises(ValueError, match="holds rows made with"):
+            evaluate(**settings(*change))
 
 
 @pytest.mark.parametrize(

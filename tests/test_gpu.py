@@ -72,3 +72,8 @@ def test_large_photo_goes_through_the_gpu_in_tiles():
     result = irkit.restore(A(x), A, noise=0, tile=128, device="cuda")
     assert result.converged
     assert (A(result.image) - A(x)).abs().max() <= 1e-5
+
+
+def test_large_measurement_may_lie_on_the_gpu():
+    x, A = X[0].repeat(1, 12, 12).cuda(), Mask(masks.square(576, 768, 0.02))
+    assert psnr(irkit.restore(A(x), A).image, x) > 30

@@ -267,3 +267,10 @@ def test_name_carries_settings():
     ):
         with pytest.raises(ValueError, match=message):
             find_method(name)
+
+
+def test_name_takes_a_list_and_refuses_the_wrong_kind_of_value():
+    assert find_method("ddnm:grid=[900,500,0],eta=1") == DDNM(1, grid=[900, 500, 0])
+    for name in ("ddnm:grid=500", "deqir:anderson=3", "ddpg:fade=no"):
+        with pytest.raises(ValueError, match=name.split(":")[1].split("=")[0]):
+            find_method(name)

@@ -102,3 +102,8 @@ def test_inception_features_tell_scenes_apart():
     first, flipped, other = metrics.features(torch.stack([cat, cat.flip(-1), rocket]))
     assert first.shape == (2048,)
     assert (first - flipped).norm() < 0.5 * (first - other).norm()
+
+
+def test_floats_up_to_255_are_refused(photo):
+    with pytest.raises(ValueError, match="255"):
+        psnr(255 * photo, 255 * photo.flip(-1))

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 
 import irkit
 from irkit import DDNM
+from irkit.hardware import exact_arithmetic
 from irkit.metrics import psnr
 from irkit.operators import (
     BlockCS,
@@ -77,6 +78,27 @@ def test_noise_free_result_has_the_images_shape_and_reproduces_y(A, method, rest
 @pytest.mark.parametrize("A", OPERATORS, ids=str)
 def test_tiny_noise_level_gives_a_finite_result(A, method, restore, x):
     assert restore(A(x), A, method=method, noise=1e-8, steps=3).image.isfinite().all()
+
+
+@pytest.mark.parametrize("method", ["fast", "dps", "pigdm", "cddb", "diffpir"])
+def test_method_is_continuous_at_zero_noise(method, restore, x):
+    A = Mask(masks.random(16, 24))
+    zero, nearly = (restore(A(x), A, method=method, noise=s).image for s in (0, 1e-8))
+    assert psnr(zero, nearly) > (40 if method == "fast" else 60)  # It skips the last projection.
+
+
+def test_callers_mask_and_kernel_are_left_alone(restore, x):
+    given = masks.random(16, 24), kernels.gaussian(1)
+    copies, A = [tensor.clone() for tensor in given], Mask(given[0]) @ Blur(given[1])
+    restore(A(x), A)
+    assert all(map(torch.equal, given, copies))
+
+
+def test_tf32_flags_can_be_read_inside_and_are_put_back():
+    before = torch.backends.cudnn.allow_tf32, torch.backends.cuda.matmul.fp32_precision
+    with exact_arithmetic():
+        assert not torch.backends.cudnn.allow_tf32
+    assert (torch.backends.cudnn.allow_tf32, torch.backends.cuda.matmul.fp32_precision) == before
 
 
 def test_scalar_rule_is_continuous_at_zero_noise(restore, x):

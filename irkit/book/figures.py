@@ -94,7 +94,7 @@ def show_images(
             axes[0].add_patch(Rectangle((left, top), side, side, fill=False, ec=COLOURS["orange"]))
             axes[1].set(xlim=(left, left + side), ylim=(top + side, top))
     if signed:
-        figure.colorbar(drawn, ax=grid, shrink=0.8, label="value (white = 1)")
+        figure.colorbar(drawn, ax=grid, shrink=0.8, label="signed value, on [0, 1]")
     plt.close(figure)  # It is shown as the cell's value, once.
     return figure
 
@@ -112,7 +112,8 @@ def show_states(states: Tensor, truth: Tensor, *, shown: int = 6) -> Figure:
     ax = figure.add_subplot(grid[1, :])
     ax.plot(range(T - 1, -1, -1), agreement(states, truth).clamp(-40, 100).cpu(), marker="o")
     ax.axhline(50, color="black", linestyle=":", linewidth=1)
-    ax.set(xlabel="state (0 is the result)", ylabel="agreement (dB)", ylim=(-45, 108))
+    ax.set(xlabel="state (0 is the result)", ylabel="agreement (dB, clipped)", ylim=(-45, 108))
+    ax.locator_params("x", integer=True)
     ax.invert_xaxis()
     plt.close(figure)
     return figure

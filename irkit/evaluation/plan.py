@@ -1,8 +1,8 @@
 """What an evaluation is to do, and one batch of that work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,8 @@ from irkit.measurement import degrade
 from irkit.method import Method
 from irkit.methods import find_solver
 from irkit.operators import Operator
+from irkit.operators.matrix import Space
+from irkit.operators.probing import signature
 from irkit.posing import Posed, pose
 from irkit.priors import Prior
 from irkit.result import Result
@@ -65,9 +67,11 @@ class Plan:
             "device": self.device.type,
             "metrics": {name: metrics.VARIANTS[name] for name in self.metrics},
         }
+        space = Space((self.prior.channels, self.size, self.size), device=self.device)
         for name, task in self.tasks.items():
             varies = ", drawn anew for each photo" * task.per_image
             shared[f"task {name}"] = f"{self.operators[name]}{varies}, noise {task.noise:g}"
+            shared[f"signature of {name}"] = signature(self.operators[name], space)
             for method in self.methods:
                 shared[f"method {method} on {name}"] = str(self.method(name, method) or "A†y")
         return shared
@@ -101,10 +105,11 @@ class Plan:
                     raise ValueError(f"{name} cannot run {task}: {error}") from error
         self._scores(grey, grey, *self.measure(grey, [0], next(iter(self.tasks))))
 
-    def photo(self, name: str) -> Tensor:
-        return photos.prepare(
-            self.folder / name, self.size, self.preprocessing, self.prior.channels
-        )
+    @cached_property
+    def photo(self) -> Callable[[str], Tensor]:
+        """The square of a name. The last few are kept, as every task and method needs them."""
+        form = self.size, self.preprocessing, self.prior.channels
+        return lru_cache(64)(lambda name: photos.prepare(self.folder / name, *form))
 
     def measure(self, x: Tensor, seeds: Sequence[int], name: str) -> tuple[Tensor, Operator]:
         """The measurement that every method gets of these photos, and its operator."""

@@ -97,7 +97,7 @@ class Fast(Method):
             plan = Plan(eta=0.65, steps=20, first=min(3 * blind, 4), temperature=1.03, share=0.98)
         elif sigma_y > 0.05:
             plan = Plan(1, 20, 1.5, 1.06, 1.005, last=0.015)
-        elif sigma_y > 0:
+        elif sigma_y > 1e-4:
             plan = Plan(1, 10, 1.5, 1.06, 1.0)
         elif problem.y.shape[-1] >= problem.space.shape[-1]:
             plan = Plan(1, 10, max(0.6, 1.5 * blind), 0.85, 0.5)

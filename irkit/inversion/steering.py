@@ -1,5 +1,6 @@
 """Steering a restoration toward a guide image, by choosing its starting noise."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,13 +18,14 @@ from irkit.inversion import gradients, losses, optimisers
 from irkit.noise import Seed
 from irkit.noise_level import needs_noise
 from irkit.operators import Operator
-from irkit.operators.base import check_floats, check_image_shape
 from irkit.posing import pose
 from irkit.priors import Prior, load_prior
 from irkit.progress import progress_bar
 from irkit.result import Result
+from irkit.tensors import check_floats, check_image_shape
 from irkit.value_range import images_like
 
+MAX_PIXELS = 2048**2
 LOSSES = ("l2", "swd", "lpips")
 RATES = {"preconditioned": 0.015, "implicit": 0.05, "phantom": 0.02}
 COLOUR_RATE = 0.015  # Colour follows the lowest frequencies, which the chain amplifies most.
@@ -90,6 +92,11 @@ def invert(
     method = DDNM(eta, steps)
     posed = pose(y, A, 0.0, shape, device, keep_grey=False)
     problem = posed.problem
+    if math.prod(problem.space.shape[1:]) > MAX_PIXELS:
+        raise ValueError(
+            f"Inversion holds dozens of copies of the image, and takes {MAX_PIXELS / 1e6:.1f} "
+            "megapixels at most. Use a crop, or for colours: irkit restore --reference."
+        )
     if needs_noise(posed.A, problem.space):
         raise ValueError(
             f"Inversion trusts y exactly, which under {A} would keep or amplify its noise. "

@@ -67,6 +67,8 @@ def comparable(image: Tensor, reference: Tensor, smallest: int = 1) -> tuple[Ten
             f"The images are {image.shape[-2]}×{image.shape[-1]}, but this measure needs at least "
             f"{smallest}×{smallest} pixels."
         )
+    if reference.is_floating_point() and reference.mean() > 2:
+        raise ValueError(f"The reference reaches {reference.max():.3g}. Divide both by 255.")
     return on_unit_range(image), on_unit_range(reference)
 
 

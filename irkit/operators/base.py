@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
+from irkit.tensors import check_floats, check_image_shape
 from irkit.tiles import Box
 
 KEPT = 8  # Matrices of one operator: enough for the sizes of tile in a photo, grey or not.
@@ -42,7 +42,7 @@ class Operator(ABC):
         """Measure ``x``."""
         check_floats("The image", x)
         check_image_shape("The image", x.shape)
-        return self.matrix(Space(tuple(x.shape[-3:]), x.dtype, x.device))(x)
+        return self._for_measuring(Space(tuple(x.shape[-3:]), x.dtype, x.device))(x)
 
     def adjoint(self, y: Tensor, shape: Sequence[int] | None = None) -> Tensor:
         r"""Apply :math:`A^\top`. ``shape`` is the image's ``(C, H, W)``, where ``y`` hides it."""
@@ -103,6 +103,9 @@ class Operator(ABC):
         """The ``(C, H, W)`` behind a measurement of this shape, batched or not."""
         check_image_shape("y", measurement)
         return measurement[-3:]
+
+    def _for_measuring(self, space: Space) -> Matrix:
+        return self.matrix(space)
 
     @abstractmethod
     def _build(self, space: Space) -> Matrix: ...
@@ -172,36 +175,3 @@ class Composition(Operator):
 
     def __repr__(self) -> str:
         return f"{self.second} @ {self.first}"
-
-
-def check_floats(name: str, x: object) -> None:
-    """Refuse anything but a float32 or float64 tensor."""
-    if not isinstance(x, Tensor):
-        raise ValueError(
-            f"{name} is a {type(x).__name__}. Expected a torch tensor: use irkit.load_image for "
-            "a file, or torch.from_numpy for an array."
-        )
-    if x.dtype not in (torch.float32, torch.float64):
-        fix = "torch.view_as_real" if x.is_complex() else ".float(), and divide bytes by 255"
-        raise ValueError(f"{name} holds {x.dtype}. Expected float32 or float64: use {fix}.")
-
-
-def check_image_shape(name: str, shape: Sequence[int]) -> None:
-    """Refuse a shape that is no image and no batch of images."""
-    if len(shape) not in (3, 4) or 0 in shape:
-        raise ValueError(
-            f"{name} has shape {tuple(shape)}. Expected (C, H, W) or (B, C, H, W), with no empty "
-            "side. For a grey (H, W) image, add the channel with image[None]."
-        )
-
-
-def as_tensor(name: str, array: object) -> Tensor:
-    """A tensor on the CPU from a tensor, a NumPy array or nested lists."""
-    if isinstance(array, Tensor):
-        return array.detach().cpu()
-    try:
-        return torch.from_numpy(np.array(array))
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"{name} is a {type(array).__name__}. Expected a tensor; irkit.load_image reads a file."
-        ) from error

@@ -7,9 +7,10 @@ from torch import Tensor
 from torch.fft import irfft2, rfft2
 
 from irkit.checks import choice, number
-from irkit.operators.base import Operator, as_tensor
+from irkit.operators.base import Operator
 from irkit.operators.matrix import Diagonalised, Matrix, Shape, Space
 from irkit.operators.separable import axis_matrix, separable, source_index
+from irkit.tensors import as_tensor
 
 
 class Blur(Operator):
@@ -47,6 +48,12 @@ class Blur(Operator):
         if boundary == "reflect" and not cutoff:
             self.reach = max(self.kernel.shape) // 2
         super().__init__(kernel=self.kernel, boundary=boundary, cutoff=self.cutoff)
+
+    def _for_measuring(self, space: Space) -> Matrix:
+        """Only to blur a large image, an SVD is not worth its cubic time."""
+        if max(space.shape[1:]) > 512 and self.boundary != "circular" and not self.cutoff:
+            return _padded(self.kernel, space, self.boundary)
+        return self.matrix(space)
 
     def _build(self, space: Space) -> Matrix:
         if self.boundary == "circular":

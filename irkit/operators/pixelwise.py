@@ -4,10 +4,12 @@ import copy
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.operators.base import Operator, as_tensor
+from irkit.operators.base import Operator
 from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
+from irkit.tensors import as_tensor
 from irkit.tiles import Box
 
 
@@ -53,6 +55,13 @@ class Grayscale(Operator):
         )
 
 
+def looks_inverted(keep: Tensor) -> bool:
+    """Scattered known pixels may be few, but most of a photo with none at all is a mistake."""
+    return bool(
+        F.max_pool2d(keep.reshape(-1, *keep.shape[-2:]).float(), 8, ceil_mode=True).mean() < 0.5
+    )
+
+
 class Mask(Operator):
     """Keep some pixels, and set the others to 0.
 
@@ -83,6 +92,11 @@ class Mask(Operator):
             raise ValueError(
                 f"Besides 0, the mask holds values from {values.min():g} to {values.max():g}. "
                 "Expected booleans, 0 and 1, or 0 and 255. Threshold it, as in keep = mask > 0.5."
+            )
+        if given.dtype != torch.bool and looks_inverted(self.keep):
+            raise ValueError(
+                "The mask hides most of the image. In a mask file white marks the damage, but here "
+                "it marks what is known: read the file with irkit.load_mask, or give booleans."
             )
         self.per_image = self.keep.ndim == 4 and len(self.keep) > 1
         super().__init__(keep=self.keep)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from irkit.operators.cg import least_squares
+from irkit.operators.cg import Map, least_squares
 from irkit.operators.matrix import Matrix, Space
 
 
@@ -28,6 +28,13 @@ def amplifies_noise(A: Matrix, space: Space) -> bool:
     y = A(_random_image(space))
     x = least_squares(A, A.adjoint, y, iterations=10)
     return bool((A(x) - y).norm() > 1e-3 * y.norm())
+
+
+def signature(function: Map, space: Space) -> str:
+    """A short number that tells one function of images from another, on any device."""
+    x = space.adopt(_random_image(Space(space.shape)))
+    answer = function(x).flatten().double().cpu()
+    return f"{answer @ torch.arange(len(answer)).double().square().sin():.4g}"
 
 
 def _random_image(space: Space, seed: int = 0) -> Tensor:

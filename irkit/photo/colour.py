@@ -4,20 +4,19 @@ The eye sees little detail in colour. So it is found on a small copy, which also
 photo agree on it, and then enlarged along the edges of the grey values.
 """
 
+import inspect
 from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
 from torch import Tensor
 
 from irkit.inversion import invert
 from irkit.operators import Grayscale
-from irkit.operators.base import check_image_shape
 from irkit.restoration import restore
 from irkit.result import Result
+from irkit.tensors import check_image_shape
 from irkit.value_range import check_image
 
 SIDE = 256  # Of the small copy.
@@ -35,18 +34,11 @@ def colorize(
             opaque pixels count; or RGB, where all pixels count that are not grey.
         reference: A photo, of any scene and size, whose range of colours is wanted.
         settings: Those of :func:`irkit.restore` but ``noise``. With no hint, the prior chooses.
+            Strokes use none of them, and a reference only the seed, the prior and the device.
     """
-    for name, image in ("y", y), ("strokes", strokes), ("reference", reference):
-        if image is not None:
-            check_image(name, image)
-            check_image_shape(name, image.shape)
-            if image.ndim != 3:
-                raise ValueError(
-                    f"{name} has shape {tuple(image.shape)}. Give one image, (C, H, W)."
-                )
-    if strokes is not None and reference is not None:
-        raise ValueError("Got both strokes and a reference. Give one of them.")
-    grey = y.double().mean(0, keepdim=True).to(y.dtype)
+    check_hints(y, strokes, reference)
+    inspect.signature(restore).bind_partial(**settings)  # A hint may leave a misspelt one unused.
+    grey = grey_of(y)
     small = _at_most(grey, SIDE if reference is None else REFERENCE_SIDE)
     if strokes is not None:
         result = Result(small + spread_strokes(small, strokes.to(small)), 0, 0, True, 0.0)
@@ -62,6 +54,27 @@ def colorize(
     return Result(_in_gamut(grey, chroma), *costs, 0.0)
 
 
+def grey_of(y: Tensor) -> Tensor:
+    """The mean of the channels. Equal channels give their own value exactly."""
+    return y.double().mean(0, keepdim=True).to(y.dtype)
+
+
+def check_hints(y: Tensor, strokes: Tensor | None, reference: Tensor | None) -> None:
+    """Refuse a photo or hints that :func:`colorize` cannot use."""
+    for name, image in ("y", y), ("strokes", strokes), ("reference", reference):
+        if image is not None:
+            check_image(name, image)
+            check_image_shape(name, image.shape)
+            if image.ndim != 3:
+                raise ValueError(
+                    f"{name} has shape {tuple(image.shape)}. Give one image, (C, H, W)."
+                )
+    if strokes is not None and reference is not None:
+        raise ValueError("Got both strokes and a reference. Give one of them.")
+    if strokes is not None:
+        _painted(strokes)
+
+
 def spread_strokes(grey: Tensor, strokes: Tensor) -> Tensor:
     """The colour differences that follow ``strokes``, and vary little except where ``grey`` does.
 
@@ -70,12 +83,10 @@ def spread_strokes(grey: Tensor, strokes: Tensor) -> Tensor:
     References:
         After Levin, Lischinski and Weiss (2004), Colorization using optimization.
     """
-    if len(strokes) not in (3, 4):
-        raise ValueError(f"The strokes have {len(strokes)} channel(s). Give RGB or RGBA.")
-    chroma = strokes[:3] - strokes[:3].mean(0)
-    painted = strokes[3:] > 0.5 if len(strokes) == 4 else chroma.abs().amax(0, True) > 0.05
-    if not painted.any():
-        raise ValueError("The strokes hold no colour. Paint some onto the photo, or onto a layer.")
+    from scipy import sparse  # It takes a while to load.
+    from scipy.sparse.linalg import spsolve
+
+    chroma, painted = _painted(strokes)
     known, wanted = (
         F.adaptive_avg_pool2d(x, (grey.shape[1], grey.shape[2]))
         for x in (1.0 * painted, painted * chroma)
@@ -109,6 +120,17 @@ def enlarge_colour(chroma: Tensor, small: Tensor, grey: Tensor) -> Tensor:
     variance = local(small**2) - local(small) ** 2
     slope = (local(small * chroma) - local(small) * local(chroma)) / (variance + EDGE**2)
     return enlarged(local(chroma) - slope * local(small)).addcmul_(enlarged(slope), grey)
+
+
+def _painted(strokes: Tensor) -> tuple[Tensor, Tensor]:
+    """The strokes' colour differences, and where they count."""
+    if len(strokes) not in (3, 4):
+        raise ValueError(f"The strokes have {len(strokes)} channel(s). Give RGB or RGBA.")
+    chroma = strokes[:3] - strokes[:3].mean(0)
+    painted = strokes[3:] > 0.5 if len(strokes) == 4 else chroma.abs().amax(0, True) > 0.05
+    if not painted.any():
+        raise ValueError("The strokes hold no colour. Paint some onto the photo, or onto a layer.")
+    return chroma, painted
 
 
 def _in_gamut(grey: Tensor, chroma: Tensor) -> Tensor:

@@ -1,12 +1,22 @@
 """Masks, colour strokes and blur kernels, as people draw them in a paint program."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.images import Picture
+from irkit.files import PathLike
+from irkit.images import Picture, load_picture
+from irkit.operators.pixelwise import looks_inverted
 
 PAINTED = 0.2  # A change of a pixel that compression does not explain.
+BRUSH = 16  # How far paint may lie, unnoticed, on damage of its own colour.
+
+
+def load_mask(path: PathLike, photo: PathLike | None = None) -> Tensor:
+    """Read a mask file as the command line does, for :class:`~irkit.operators.Mask`.
+
+    White marks the damage, where the result is false. For marks on a copy, name the ``photo``.
+    """
+    return read_mask(load_picture(path), None if photo is None else load_picture(photo), str(path))
 
 
 def read_mask(drawn: Picture, photo: Picture | None = None, name: str = "the mask") -> Tensor:
@@ -34,8 +44,7 @@ def read_mask(drawn: Picture, photo: Picture | None = None, name: str = "the mas
             f"{name} is mostly shades of grey, so it is neither a mask nor this photo with marks "
             "on it. Paint the damage white, and leave the rest black."
         )
-    # Scattered known pixels may be few, but most of a photo with none at all is a mistake.
-    if F.max_pool2d(keep[None].float(), 8, ceil_mode=True).mean() < 0.5:
+    if looks_inverted(keep):
         raise ValueError(
             f"{name} marks {1 - keep.float().mean():.0%} of the photo as damaged. Is it inverted? "
             "White marks the damage, and black what is known."
@@ -82,8 +91,16 @@ def _is_copy(drawn: Picture, photo: Picture) -> bool:
 
 def _without_marks(drawn: Picture, photo: Picture, name: str) -> Tensor:
     marks = (drawn.colour - photo.colour).abs_().amax(0) > PAINTED
-    if drawn.opacity is not None:  # An eraser marks too.
-        marks |= drawn.opacity[0] < 0.5 * (1 if photo.opacity is None else photo.opacity[0])
+    if marks.any():  # White paint changes the rim of a white scratch, but not the scratch.
+        from scipy.ndimage import binary_dilation
+
+        paint = drawn.colour[:, marks].median(1).values[:, None, None]
+        painted = (drawn.colour - paint).abs_().amax(0) < PAINTED / 4
+        marks = torch.from_numpy(binary_dilation(marks, iterations=BRUSH, mask=painted.numpy()))
+    if drawn.opacity is not None:  # An eraser marks too, even in the photo's own file.
+        erased = drawn.opacity[0] < 0.5
+        marks |= erased if photo.opacity is None else erased & (photo.opacity[0] >= 0.5)
+        marks = marks if marks.any() else erased
     if not marks.any():
         raise ValueError(f"{name} is the photo with no marks on it. Paint over the damage.")
     return ~marks

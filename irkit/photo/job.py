@@ -11,7 +11,9 @@ from irkit import operators as ops
 from irkit.images import Picture, load_picture
 from irkit.operators.matrix import Shape, Space
 from irkit.photo import drawn
+from irkit.photo.colour import check_hints, colorize, grey_of
 from irkit.photo.damage import GREY, KERNELS, MASKS, Damage
+from irkit.photo.old import restore_old_photo
 from irkit.posing import pose
 from irkit.restoration import large_photos, restore
 from irkit.result import Result
@@ -41,7 +43,8 @@ class Job:
         strokes = drawn.read_strokes(read(damage.strokes), picture) if damage.strokes else None
         reference = read(damage.reference).colour if damage.reference else None
         if damage.task in GREY:  # Grey and sepia photos are often stored as RGB.
-            y = y.double().mean(0, keepdim=True).float()
+            y = grey_of(y)
+            check_hints(y, strokes, reference)
         last = A.parts()[-1]
         if isinstance(last, ops.Mask) and picture.opacity is not None:
             last.measurement_shape(Space(tuple(y.shape)))
@@ -58,9 +61,6 @@ class Job:
         """``settings`` are those of :func:`irkit.restore`."""
         if self.task not in GREY:
             return restore(self.y, self.A, noise=self.noise, shape=self.shape, **settings)
-        from irkit.photo.colour import colorize  # SciPy takes a while to load.
-        from irkit.photo.old import restore_old_photo
-
         settings |= {"strokes": self.strokes, "reference": self.reference}
         if self.task == "colorize" and not self.noise:
             return colorize(self.y, **settings)

@@ -7,10 +7,10 @@ from torch import Tensor
 
 from irkit.noise_level import estimate_noise, with_allowance
 from irkit.operators import Downsample, Identity, Mask, Operator
-from irkit.photo.colour import colorize
+from irkit.photo.colour import check_hints, colorize, grey_of
+from irkit.priors import load_prior
 from irkit.restoration import restore
 from irkit.result import Result
-from irkit.value_range import check_image
 
 
 def restore_old_photo(
@@ -33,12 +33,9 @@ def restore_old_photo(
         strokes: As for :func:`irkit.colorize`, and so is ``reference``.
         settings: Those of :func:`irkit.restore`.
     """
-    check_image("y", y)
-    if y.ndim != 3:
-        raise ValueError(f"y has shape {tuple(y.shape)}. Give one image, (C, H, W).")
-    if strokes is not None and reference is not None:
-        raise ValueError("Got both strokes and a reference. Give one of them.")
-    grey = y.double().mean(0, keepdim=True).to(y.dtype)  # A sepia tone is part of the fading.
+    check_hints(y, strokes, reference)
+    settings["prior"] = load_prior(settings.get("prior", "tiny"))
+    grey = grey_of(y)  # A sepia tone is part of the fading.
     mask: Operator = Identity() if keep is None else Mask(keep)
     if noise is None:
         white = mask(grey.new_ones(1, *grey.shape))

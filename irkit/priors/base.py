@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from irkit.operators.matrix import Shape, Space
+from irkit.operators.probing import signature
 from irkit.schedule import Level, Schedule
 
 
@@ -48,7 +49,9 @@ class Prior(ABC):
 
     def fingerprint(self) -> str:
         """Text that tells this prior from another, for the record of an evaluation."""
-        return type(self).__name__
+        space, sigma = Space((self.channels, *(self.size or (16, 16))), device=self.device), 0.3
+        answer = signature(lambda x: self.denoise(x, x.new_tensor(sigma)), space)
+        return f"{type(self).__name__}, signature {answer}"
 
     def check(self, shape: Shape) -> None:
         """Refuse images of a shape ``(C, H, W)`` that this prior knows nothing of."""

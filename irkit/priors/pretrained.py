@@ -8,19 +8,24 @@ from irkit.files import PathLike, sha256
 from irkit.priors.timed import DiffusionModel
 from irkit.schedule import Schedule
 
+# Older models have only the second, which diffusers reads with weights_only.
+WEIGHTS = ("diffusion_pytorch_model.safetensors", "diffusion_pytorch_model.bin")
+
 
 def load_diffusers(source: PathLike) -> DiffusionModel:
-    """Load a model by its Hugging Face id or folder. Only safetensors weights are read."""
+    """Load a model by its Hugging Face id or folder. Its files can hold only tensors."""
     with needing("pretrained", f"The prior '{source}'"):
         from diffusers import DDPMScheduler, UNet2DModel
         from huggingface_hub import snapshot_download
 
     folder = Path(source)
     if not folder.is_dir():
-        weights = "diffusion_pytorch_model.safetensors"
-        wanted = ["*config.json", weights, f"unet/{weights}"]
         try:
-            folder = Path(snapshot_download(str(source), allow_patterns=wanted))
+            for weights in WEIGHTS:
+                wanted = ["*config.json", weights, f"unet/{weights}"]
+                folder = Path(snapshot_download(str(source), allow_patterns=wanted))
+                if any(folder.rglob(weights)):
+                    break
         except (OSError, ValueError) as error:
             raise FileNotFoundError(
                 f"There is no prior '{source}' on disk, and Hugging Face did not give one "
@@ -35,17 +40,25 @@ def load_diffusers(source: PathLike) -> DiffusionModel:
         kind = UNet2DModel.load_config(unet_folder).get("_class_name")
         if kind != "UNet2DModel" or any((folder / part).is_dir() for part in ("vae", "vqvae")):
             raise ValueError(f"it is a latent model, or a {kind}")
+        safe = (unet_folder / WEIGHTS[0]).exists()
         unet, report = UNet2DModel.from_pretrained(
-            unet_folder, use_safetensors=True, low_cpu_mem_usage=False, output_loading_info=True
+            unet_folder, use_safetensors=safe, low_cpu_mem_usage=False, output_loading_info=True
         )
-        if report["missing_keys"]:
-            raise ValueError(f"its weights lack {sorted(report['missing_keys'])[0]}")
+        if odd := sorted([*report["missing_keys"], *report["unexpected_keys"]]):
+            raise ValueError(f"its weights and its config disagree on {odd[0]}")
+        if unet.class_embedding is not None or unet.config.sample_size is None:
+            raise ValueError("it needs class labels, or does not say its sample_size")
+        # Without these, diffusers would quietly fill in the linear schedule.
+        if not {"beta_schedule", "trained_betas"} & set(
+            DDPMScheduler.load_config(scheduler_folder)
+        ):
+            raise ValueError("its scheduler has no betas, so it is another kind of diffusion")
         scheduler = DDPMScheduler.from_pretrained(scheduler_folder)
     except (OSError, RuntimeError, ValueError) as error:
         reason = " ".join(str(error).split())[:200]
         raise ValueError(
             f"Cannot use '{source}' as a prior: {reason}. Expected a pixel-space UNet2DModel with "
-            "safetensors weights and a scheduler."
+            "its weights and a scheduler."
         ) from error
     return DiffusionModel(
         unet,

@@ -28,7 +28,15 @@ class Runner:
         self._original, self._copies = network, dict[tuple[Any, ...], Runner]()
 
     def __call__(self, x: Tensor, condition: Tensor) -> Tensor:
-        count = max(1, self.pixels[x.device.type] // (x.shape[-2] * x.shape[-1]))
+        pixels = x.shape[-2] * x.shape[-1]
+        while (count := min(len(x), self.pixels[x.device.type] // pixels)) > 1:
+            try:
+                return self._in_batches(x, condition, count)
+            except torch.OutOfMemoryError:  # How many fit depends on the network and the GPU.
+                self.pixels = self.pixels | {x.device.type: count // 2 * pixels}
+        return self._in_batches(x, condition, 1)
+
+    def _in_batches(self, x: Tensor, condition: Tensor, count: int) -> Tensor:
         parts = zip(x.split(count), condition.flatten().expand(len(x)).split(count), strict=True)
         with network_precision(x.device, bfloat16=self.bfloat16):
             outputs = [self.network(*part) for part in parts]
@@ -57,9 +65,9 @@ class Runner:
         return other
 
     def fingerprint(self) -> str:
-        """A hash of the weights, or the name of a bare function."""
+        """A hash of the weights. A bare function has none."""
         if not isinstance(self._original, nn.Module):
-            return getattr(self._original, "__qualname__", type(self._original).__name__)
+            return ""
         digest = hashlib.sha256()
         for _, weight in sorted(self._original.state_dict().items()):
             digest.update(weight.cpu().contiguous().flatten().view(torch.uint8).numpy().data)

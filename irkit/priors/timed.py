@@ -74,7 +74,7 @@ class DiffusionModel(Prior):
 
     def fingerprint(self) -> str:
         schedule = f"{len(self.schedule)} times to σ = {self.log_sigmas[-1].exp():.4g}"
-        return f"{self.run.fingerprint()}, {self.predicts}, {schedule}"
+        return f"{self.run.fingerprint() or super().fingerprint()}, {self.predicts}, {schedule}"
 
     def _noise(self, x_t: Tensor, t: Tensor, a: Tensor, b: Tensor) -> Tensor:
         # Further channels hold a learnt variance, which no method here uses.

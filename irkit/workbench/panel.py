@@ -14,8 +14,12 @@ from irkit.images import Picture, decode, encode, load_picture
 from irkit.photo.damage import SENSING, TASKS, Damage
 from irkit.photo.drawn import read_mask
 from irkit.photo.job import Job
+from irkit.priors import load_prior
 from irkit.samples import sample_photo
 from irkit.workbench.easel import SIDE, Easel, preview
+
+# Jupyter's server closes the connection on a larger message.
+LARGE = 'Up to 10 MB. Open a larger file with Workbench("its name").'
 
 
 class Workbench(w.VBox):
@@ -30,9 +34,10 @@ class Workbench(w.VBox):
     """
 
     def __init__(self, photo: PathLike | None = None, **settings: Any) -> None:
-        self.settings, self.easel = settings | {"progress": False}, Easel()
+        self.noise, prior = settings.pop("noise", None), load_prior(settings.get("prior", "tiny"))
+        self.settings, self.easel = settings | {"prior": prior, "progress": False}, Easel()
         self.restored: Picture | None = None
-        self.upload = w.FileUpload(accept="image/*", description="Photo")
+        self.upload = w.FileUpload(accept="image/*", description="Photo", tooltip=LARGE)
         self.task = w.Dropdown(options=[t for t in TASKS if t not in SENSING], description="Task")
         self.scale = w.Dropdown(options=[1, 2, 3, 4, 8], value=2, description="Scale")
         self.blur = w.FloatSlider(1.5, min=0.3, max=8, step=0.1, description="Blur (px)")
@@ -87,7 +92,7 @@ class Workbench(w.VBox):
             "mask": "the painted mask" if marks.any() else None,
         }
         damage = Damage(task, **{name: chosen[name] for name in TASKS[task] if name in chosen})
-        job = Job.of(self.photo, damage, None, lambda name: Picture(marks[None].float()))
+        job = Job.of(self.photo, damage, self.noise, lambda name: Picture(marks[None].float()))
         self._say("Restoring…")
         result = job.restore(**self.settings)
         self.restored, after = job.picture_of(result), preview(result.image)
@@ -132,12 +137,12 @@ class Workbench(w.VBox):
                 control.layout.display = None if option in TASKS[self.task.value] else "none"
 
     def _guarded(self, action: Callable[[], None]) -> Callable[[object], None]:
-        """A callback's error would go to a log that nobody sees, so a refusal is shown here."""
+        """A callback's error would go to a log that nobody sees, so it is shown here."""
 
         def callback(event: object) -> None:
             try:
                 action()
-            except (ValueError, OSError) as error:
+            except Exception as error:
                 self._say(str(error))
 
         return callback

@@ -69,3 +69,12 @@ def test_gaussian_has_the_deviation_asked_for():
 def test_bad_blur_is_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         Blur(*arguments)
+
+
+@pytest.mark.parametrize("boundary", ["reflect", "zero"])
+def test_large_image_is_blurred_alike_with_no_svd(boundary, randn, monkeypatch):
+    x, A = randn(1, 9, 520), Blur(kernels.anisotropic(size=4), boundary)
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.linalg, "svd", None)
+        found = A(x)
+    torch.testing.assert_close(found, A.matrix(A.space_behind(x))(x))

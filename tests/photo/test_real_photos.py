@@ -2,6 +2,7 @@
 
 import errno
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -78,6 +79,22 @@ class TestMasks:
     def test_erased_from_a_copy_of_the_photo(self, original):
         assert self.drawn(original.convert("RGBA"), (0, 0, 0, 0)).equal(self.keep)
 
+    def test_erased_photo_is_its_own_mask(self, original):
+        self.drawn(original.convert("RGBA"), (0, 0, 0, 0))
+        assert read_mask(load_picture("mask"), load_picture("mask")).equal(self.keep)
+
+    def test_scratch_under_paint_of_its_own_colour_is_marked(self, original):
+        original = original.point(lambda value: value // 2 + 20)
+        ImageDraw.Draw(original).line((40, 48, 55, 48), (245, 245, 245), 3)
+        original.save("original.png")
+        assert self.drawn(original, "white").equal(self.keep)
+
+    def test_file_means_the_same_in_python_or_is_refused(self):
+        irkit.save_image(1.0 - self.keep[None].float(), "mask.png")
+        assert irkit.load_mask("mask.png").equal(self.keep)
+        with pytest.raises(ValueError, match="load_mask"):
+            Mask(irkit.load_image("mask.png"))
+
     def test_black_on_white_is_refused_as_inverted(self):
         with pytest.raises(ValueError, match="inverted"):
             self.drawn(Image.new("L", (96, 96), 255), 0)
@@ -128,6 +145,20 @@ class TestColour:
             irkit.colorize(self.grey, strokes=self.grey.expand(3, -1, -1))
 
 
+def test_clean_drawing_on_black_is_not_taken_for_noise():
+    y = 1.0 - masks.text(96, 96)[None].float()
+    assert irkit.restore(y, Downsample(2), steps=1).noise < 0.03
+
+
+def test_bad_hint_or_setting_is_refused_before_the_network_runs(monkeypatch):
+    monkeypatch.setattr("irkit.priors.unet.UNet.forward", None)
+    grey = torch.full((3, 8, 8), 0.5)
+    with pytest.raises(ValueError, match="no colour"):
+        irkit.restore_old_photo(grey, strokes=grey)
+    with pytest.raises(TypeError, match="methd"):
+        irkit.colorize(grey, reference=grey, methd="fast")
+
+
 def test_old_photo_is_mended_cleaned_and_enlarged_in_one_call(original):
     grey, keep = Grayscale()(tensor(original)), masks.scratches(48, 48, 0.05)
     y = irkit.degrade(grey, Mask(keep) @ Downsample(2, "average"), noise=0.04).where(keep, 1)
@@ -146,7 +177,9 @@ def test_notes_survive_but_not_orientation_or_the_unrestored_preview(suffix, ori
     original.resize((16, 16)).save(preview, "JPEG")
     exif = Image.Exif()
     exif[0x0112], exif[0x013B], exif[0x0132] = 6, "A. Nyone", "1999:12:31 23:59:00"
-    xmp = b'<x tiff:Orientation="6"><dc:title>Mine</dc:title></x>'
+    exif.get_ifd(0x8769)[0x927C] = b"Maker" + preview.getvalue()
+    xmp = b"<x tiff:Orientation='6'><dc:title>Mine</dc:title><GImage:Data>Old</GImage:Data>"
+    xmp += b'<xap:Thumbnails><a>Old</a></xap:Thumbnails><y GImage:Data="Old"/></x>'
     original.save("plain.jpg", exif=exif, xmp=xmp)
     image = pyvips.Image.new_from_buffer(Path("plain.jpg").read_bytes(), "").copy()
     image.set_type(pyvips.GValue.blob_type, "jpeg-thumbnail-data", preview.getvalue())
@@ -157,7 +190,7 @@ def test_notes_survive_but_not_orientation_or_the_unrestored_preview(suffix, ori
     tags, data = Image.open(f"out.{suffix}").getexif(), Path(f"out.{suffix}").read_bytes()
     assert (tags[0x013B], tags[0x0132], tags.get(0x0112, 1)) == (exif[0x013B], exif[0x0132], 1)
     assert preview.getvalue()[-200:] not in data
-    assert b'Orientation="6"' not in data
+    assert not re.search(rb"Orientation='6'|>Old<|.Old./>", data)
     assert suffix == "png" or b"Mine" in data
 
 

@@ -1,8 +1,9 @@
 import json
+from fractions import Fraction
 
 import pytest
 import torch
-from diffusers import DDIMScheduler, DDPMPipeline, DDPMScheduler, UNet2DModel
+from diffusers import DDIMScheduler, DDPMPipeline, DDPMScheduler, ScoreSdeVeScheduler, UNet2DModel
 
 import irkit
 from irkit.files import sha256
@@ -52,7 +53,13 @@ def test_denoiser_and_noise_prediction_agree(tmp_path, randn):
 
 
 @pytest.mark.parametrize(
-    "change", [{"layers_per_block": 3}, {"in_channels": 3}, {"_class_name": "Other"}]
+    "change",
+    [
+        {"layers_per_block": 3},
+        {"add_attention": False},
+        {"in_channels": 3},
+        {"_class_name": "Other"},
+    ],
 )
 def test_mismatched_model_is_refused(change, tmp_path):
     save_model(tmp_path)
@@ -62,11 +69,30 @@ def test_mismatched_model_is_refused(change, tmp_path):
         irkit.load_prior(tmp_path)
 
 
-def test_pickled_weights_are_not_read(tmp_path):
+def test_model_of_another_kind_of_diffusion_is_refused(tmp_path):
+    save_model(tmp_path)
+    ScoreSdeVeScheduler().save_pretrained(tmp_path / "scheduler")
+    with pytest.raises(ValueError, match="no betas"):
+        irkit.load_prior(tmp_path)
+
+
+@pytest.mark.parametrize("method", ["fast", "equs+"])
+def test_grey_model_restores_even_if_its_schedule_ends_in_pure_noise(method, tmp_path, photo):
+    save_model(tmp_path, "v_prediction")
+    settings = {"prediction_type": "v_prediction", "rescale_betas_zero_snr": True}
+    DDPMScheduler(**settings).save_pretrained(tmp_path / "scheduler")
+    y, A = photo[:1, :4, :4], Downsample(2)
+    assert irkit.restore(y, A, method=method, steps=4, noise=0, prior=tmp_path).converged
+
+
+def test_pickle_may_hold_tensors_and_nothing_else(tmp_path):
     unet, _ = save_model(tmp_path)
     (tmp_path / "unet" / "diffusion_pytorch_model.safetensors").unlink()
-    torch.save(unet.state_dict(), tmp_path / "unet" / "diffusion_pytorch_model.bin")
-    with pytest.raises(ValueError, match="safetensors"):
+    file = tmp_path / "unet" / "diffusion_pytorch_model.bin"
+    torch.save(unet.state_dict(), file)
+    assert irkit.load_prior(tmp_path).size == (8, 8)
+    torch.save(unet.state_dict() | {"extra": Fraction(1, 2)}, file)
+    with pytest.raises(ValueError, match="Unable to load"):
         irkit.load_prior(tmp_path)
 
 

@@ -83,3 +83,18 @@ def test_compiled_prior_compiles_its_prepared_copy_once(monkeypatch, randn):
     for _ in range(2):
         torch.testing.assert_close(compiled.prepared(space).denoise(x, sigma), expected)
     assert len(graphs) == 1
+
+
+def test_batch_shrinks_until_it_fits_in_memory(randn):
+    sizes = []
+
+    def network(x, t):
+        sizes.append(len(x))
+        if len(x) > 2:
+            raise torch.OutOfMemoryError
+        return x
+
+    prior, x = DiffusionModel(network, predicts="sample"), randn(8, 3, 4, 4)
+    for _ in range(2):
+        torch.testing.assert_close(prior.denoise(x, 0.75), 0.8 * x)
+    assert sizes == [8, 4] + [2] * 8
