@@ -12,6 +12,7 @@ from irkit.operators.probing import amplifies_noise
 
 NoiseLevel = float | Sequence[float] | Tensor
 FLOOR = 0.02  # Covers JPEG at quality 85.
+ENLARGING_FLOOR = 0.012  # Enlarging spreads artefacts, but does not amplify them.
 BLOCK = 16
 
 
@@ -46,9 +47,12 @@ def choose_noise(y: Tensor, A: Operator, space: Space) -> Tensor:
     larger. Enlarging and deblurring would blow it up, so there it is estimated. It then has a
     floor, since compression and a kernel that is not quite right leave nothing fine to see.
     """
-    if A.scale == 1 and not needs_noise(A, space):
+    amplified = needs_noise(A, space)
+    if A.scale == 1 and not amplified:
         return torch.zeros(len(y), dtype=torch.float64)
     estimate = estimate_noise(y, A.matrix(space)(space.ones()[None]))
+    if not amplified:
+        return estimate.clamp(ENLARGING_FLOOR, 1)
     return (estimate if isinstance(A, Identity) else with_allowance(estimate)).clamp(max=1)
 
 

@@ -93,17 +93,18 @@ class Fast(Method):
         if all(getattr(self, name) is not None for name in Plan._fields):
             return self
         blind, sigma_y = Wiener(problem).blind_spot(), float(problem.sigma_y.max())
+        thumbnails = prior.size is not None and max(prior.size) <= 64
         if blind > WIDE:
             plan = Plan(eta=0.65, steps=20, first=min(3 * blind, 4), temperature=1.03, share=0.98)
         elif sigma_y > 0.05:
-            plan = Plan(1, 20, 1.5, 1.06, 1.005, last=0.015)
+            plan = Plan(1, 20, 1.5, 1.14 if thumbnails else 1.06, 1.005, last=0.015)
         elif sigma_y > 1e-4:
-            plan = Plan(1, 10, 1.5, 1.06, 1.0)
+            plan = Plan(1, 10, 1.5, 0.95, 1.0)
         elif problem.y.shape[-1] >= problem.space.shape[-1]:
             plan = Plan(1, 10, max(0.6, 1.5 * blind), 0.85, 0.5)
         # Enlarging has to invent all fine detail, and long steps lose texture. A little extra
         # noise gives it back; a prior of thumbnails, which are all detail, takes more.
-        elif prior.size and max(prior.size) <= 64:
+        elif thumbnails:
             plan = Plan(1, 10, 1.0, 1.16, 0.0)
         else:
             plan = Plan(1, 10, max(0.6, 1.5 * blind), 1.085, 0.5)
