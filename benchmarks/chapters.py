@@ -1,11 +1,19 @@
-"""How long each chapter takes in a fresh kernel. Run it on an idle machine."""
+"""How long each chapter takes to pass nbval in a fresh kernel. Run it on an idle machine."""
 
-import nbformat
-from nbclient import NotebookClient
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
 
-from benchmarks.common import ROOT, seconds, write_table
+from benchmarks.common import ROOT, Row, seconds, write_table
+
+
+def rows() -> Iterator[Row]:
+    for path in sorted(ROOT.glob("notebooks/*.ipynb")):
+        command = [sys.executable, "-m", "pytest", "-q", str(path)]
+        time = seconds(partial(subprocess.run, command, cwd=ROOT, check=True))
+        yield {"chapter": path.stem, "time (s)": round(time)}
+
 
 if __name__ == "__main__":
-    clients = {p.stem: NotebookClient(nbformat.read(p, 4)) for p in ROOT.glob("notebooks/*.ipynb")}
-    times = ((name, seconds(clients[name].execute)) for name in sorted(clients))
-    write_table("chapters", ({"chapter": name, "time (s)": round(time)} for name, time in times))
+    write_table("chapters", rows())

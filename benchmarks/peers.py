@@ -9,6 +9,7 @@ import deepinv
 import matplotlib.pyplot as plt
 import numpy as np
 import torch
+from matplotlib.ticker import LogLocator
 from torch import Tensor
 
 import irkit
@@ -156,7 +157,12 @@ def plot(race: Race, case: Case, batch: int, path: Path) -> None:
                 ax.annotate(str(steps), point, (4, 4), textcoords="offset points", fontsize=7)
     axes[0].set(xlabel="seconds for each photo", ylabel="PSNR (dB), higher is better")
     axes[1].set(xlabel="seconds for each photo", ylabel="LPIPS, lower is better")
-    axes[1].legend(frameon=False)
+    for ax in axes:
+        ax.margins(0.1)
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter("")
+    figure.legend(handles=axes[0].lines, loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(path, dpi=110)
 
 

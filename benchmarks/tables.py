@@ -58,11 +58,16 @@ def controls(found: Evaluation) -> Iterator[Row]:
     return by_method(found, lambda line: f"{line['psnr']:.2f} ({rounded(line, 'psnr gain')})")
 
 
+def each_photo(found: Evaluation) -> Iterator[Row]:
+    for row in found.rows:
+        yield {name: f"{v:.6g}" if isinstance(v, float) else v for name, v in row.items()}
+
+
 Layout = Callable[[Evaluation], Iterator[Row]]
 # Tasks, methods, further arguments, and the layout of each file that is written.
 TABLES: dict[str, tuple[str, str, dict[str, Any], dict[str, Layout]]] = {
-    "main": ("main noisy", EVERY, {}, {"main": by_method, "claims": claims}),
-    "others": ("others", "ddnm equs+", {}, {"others": lambda e: against_ddnm(e, "equs+")}),
+    "main": ("main noisy", EVERY, {}, {"main": by_method, "claims": claims, "rows-main": each_photo}),
+    "others": ("others", "ddnm equs+", {}, {"others": lambda e: against_ddnm(e, "equs+"), "rows-others": each_photo}),
     "fast": (QUICK, "ddnm fast pinv", {}, {"fast-tiny": lambda e: against_ddnm(e, "fast")}),
     "cifar": (
         QUICK,

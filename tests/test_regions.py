@@ -156,3 +156,8 @@ def test_bad_values_in_a_far_tile_are_refused_before_any_work(monkeypatch):
     for A in Downsample(2), Mask(masks.stripe(8, 400).roll(4, 1)):
         with pytest.raises(ValueError, match="NaN"):
             irkit.restore(y, A, tile=128)
+
+
+def test_pieces_show_their_progress(capsys):
+    irkit.restore(ramp(40, 200), Downsample(2), steps=1, tile=128)
+    assert "Restoring in pieces" in capsys.readouterr().err

@@ -55,7 +55,7 @@ def features(images: Tensor) -> Tensor:
         x = F.interpolate(on_unit_range(part).float(), 299, mode="bilinear", antialias=True)
         return network(2 * x.expand(-1, 3, -1, -1) - 1)
 
-    return torch.cat([of(part) for part in images.split(16)])
+    return torch.cat([of(part) for part in images.reshape(-1, *images.shape[-3:]).split(16)])
 
 
 def sliced_wasserstein(samples: Tensor, reference: Tensor, directions: int = 128) -> float:

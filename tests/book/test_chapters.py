@@ -1,4 +1,4 @@
-"""One setting switches a chapter to a pretrained prior, away from the checkout."""
+"""Chapters away from the checkout: with a pretrained prior, and with a broken sampler."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ import pytest
 import torch
 from diffusers import DDPMPipeline, DDPMScheduler, UNet2DModel
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
 CHAPTERS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
 SETTING = 'prior = book.start("tiny")'
@@ -43,3 +44,11 @@ def test_chapter_runs_with_a_diffusers_folder(path, untrained, tmp_path, request
     printed = "".join(output.get("text", "") for output in outputs)
     # An untrained network restores nothing, and the first chapter must notice.
     assert path.stem[:2] != "01" or "Not so with this prior: psnr(result.image" in printed
+
+
+def test_broken_sampler_fails_the_first_chapter(tmp_path):
+    notebook = nbformat.read(CHAPTERS[0], 4)
+    sabotage = "import irkit.step; irkit.step.Step.__call__ = lambda self, x_t, level, z: x_t"
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(sabotage))
+    with pytest.raises(CellExecutionError, match="AssertionError"):
+        NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
