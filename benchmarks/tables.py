@@ -66,8 +66,18 @@ def each_photo(found: Evaluation) -> Iterator[Row]:
 Layout = Callable[[Evaluation], Iterator[Row]]
 # Tasks, methods, further arguments, and the layout of each file that is written.
 TABLES: dict[str, tuple[str, str, dict[str, Any], dict[str, Layout]]] = {
-    "main": ("main noisy", EVERY, {}, {"main": by_method, "claims": claims, "rows-main": each_photo}),
-    "others": ("others", "ddnm equs+", {}, {"others": lambda e: against_ddnm(e, "equs+"), "rows-others": each_photo}),
+    "main": (
+        "main noisy",
+        EVERY,
+        {},
+        {"main": by_method, "claims": claims, "rows-main": each_photo},
+    ),
+    "others": (
+        "others",
+        "ddnm equs+",
+        {},
+        {"others": lambda e: against_ddnm(e, "equs+"), "rows-others": each_photo},
+    ),
     "fast": (QUICK, "ddnm fast pinv", {}, {"fast-tiny": lambda e: against_ddnm(e, "fast")}),
     "cifar": (
         QUICK,
