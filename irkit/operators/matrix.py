@@ -80,15 +80,14 @@ class Diagonalised(ClosedForm):
     directions with ``s > 0`` need be there; the rest of the image is the null space.
 
     Attributes:
-        gain: ``1 / s``; a single number if that is the same in all those directions.
+        gain: ``1 / s``; a single number where that is known to be the same in all those directions.
     """
 
     def __init__(self, forward: Map, adjoint: Map, s: Tensor, *, Ut: Map, V: Map, Vt: Map) -> None:
         smallest = smallest_share(s.dtype) * s.max()
         self.s = torch.where(s > smallest, s, 0)
         self.s_inv = torch.where(s > smallest, 1 / s, 0)
-        flat = bool(((self.s == 0) | (self.s == self.s.max())).all())
-        self.gain = self.s_inv.max() if flat else self.s_inv
+        self.gain = self.s_inv
         self.Ut, self.V, self.Vt = Ut, V, Vt
         super().__init__(forward, adjoint, lambda y: V(self.s_inv * Ut(y)))
 
@@ -109,9 +108,12 @@ class OrthogonalRows(Diagonalised):
 
     Args:
         disjoint: No two rows even touch the same pixel, as with masks and averages.
+        flat: All rows that are not zero have the same length.
     """
 
-    def __init__(self, forward: Map, adjoint: Map, s: Tensor, *, disjoint: bool) -> None:
+    def __init__(
+        self, forward: Map, adjoint: Map, s: Tensor, *, disjoint: bool, flat: bool = False
+    ) -> None:
         self.disjoint = disjoint
         super().__init__(
             forward,
@@ -121,3 +123,5 @@ class OrthogonalRows(Diagonalised):
             V=lambda w: adjoint(self.s_inv * w),
             Vt=lambda x: self.s_inv * forward(x),
         )
+        if flat:
+            self.gain = self.s_inv.max()

@@ -61,6 +61,7 @@ class BlockCS(Sensing):
             adjoint=lambda y: transform(y, back=True),
             s=space.adopt(taken),
             disjoint=False,
+            flat=True,
         )
 
 
@@ -86,7 +87,11 @@ class WalshHadamard(Sensing):
             return torch.cat([_hadamard(part, H) for part in parts], -1).view(x.shape)
 
         return OrthogonalRows(
-            lambda x: taken * transform(x), lambda y: transform(taken * y), taken, disjoint=False
+            lambda x: taken * transform(x),
+            lambda y: transform(taken * y),
+            taken,
+            disjoint=False,
+            flat=True,
         )
 
 
