@@ -17,9 +17,10 @@ from benchmarks.common import DATA, PRIORS, Row, central_squares, kodak_parser, 
 from irkit.book.figures import COLOURS
 from irkit.hardware import choose_device
 from irkit.metrics import lpips, psnr
-from irkit.operators import Blur, Mask, Operator, kernels, masks
+from irkit.operators import Blur, Mask, Operator, kernels
 from irkit.priors.loading import BUNDLED
 from irkit.priors.weights import load_network
+from irkit.tasks import find_task
 
 Restore = Callable[[Tensor], Tensor]
 
@@ -41,13 +42,12 @@ class Case:
 
 
 def cases(side: int) -> dict[str, Case]:
+    text, square = (find_task(f"inpaint-{name}").operator(side) for name in ("text", "square"))
     blur = Blur(kernels.gaussian(10, size=5), "circular")
     cold = "fast:steps=16,first=8,temperature=0.75,share=0.7"
     return {
-        "text inpainting": Case(
-            Mask(masks.text(side, side, max(1, side // 128))), 0, 1, 2, "fast:steps=16"
-        ),
-        "square hole": Case(Mask(masks.square(side, side)), 0, 20, 3, cold),
+        "text inpainting": Case(text, 0, 1, 2, "fast:steps=16"),
+        "square hole": Case(square, 0, 20, 3, cold),
         "noisy blur": Case(blur, 0.05, 1, 2, "fast:steps=16,share=1.025"),
     }
 
@@ -88,13 +88,8 @@ class Race:
         self, case: Case, method: str, steps: int | None = None, precision: str = "auto"
     ) -> Restore:
         restore = partial(irkit.restore, prior=self.prior, device=self.device, progress=False)
-        return lambda y: (
-            (
-                restore(
-                    y, case.A, method=method, steps=steps, noise=case.noise, precision=precision
-                )
-            ).image
-        )
+        restore = partial(restore, method=method, steps=steps, precision=precision)
+        return lambda y: restore(y, case.A, noise=case.noise).image
 
     def run(self, case: Case, restore: Restore, count: int, batch: int) -> tuple[float, ...]:
         """The seconds for each photo, and the mean PSNR and LPIPS."""

@@ -77,9 +77,9 @@ class Wiener:
         x = self.model.filter(Noise([0], problem.space, PROBING)(0), self.model.S.sqrt())
         x[:, 0] += 0.4  # A colour cast, which a small picture from the model would lack.
         y = self.A(x)
-        n = Noise([1], problem.space._replace(shape=tuple(y.shape[1:])), PROBING)(0)
         sigma_y = problem.sigma_y.amax(0, keepdim=True)
         if sigma_y.any():
+            n = Noise([1], problem.space._replace(shape=tuple(y.shape[1:])), PROBING)(0)
             y = y + sigma_y.flatten() * n * measured(self.A, problem.space)
         error = x - self.estimate(y, sigma_y)
         worst, k = error.abs().max(), 1
