@@ -25,7 +25,8 @@ from irkit.operators import Blur, kernels
 from irkit.priors import DiffusionModel
 from irkit.tasks import Task, find_task
 
-TASKS, METHODS = ["sr4@0.05", "blur-motion"], ["ddnm:steps=3", "equs+:steps=3", "pinv"]
+# With no noise this blur is undone exactly, and its PSNR would measure only rounding.
+TASKS, METHODS = ["sr4@0.05", "blur-motion@0.05"], ["ddnm:steps=3", "equs+:steps=3", "pinv"]
 QUICK = {"size": 16, "metrics": ["psnr", "ssim", "cons"], "precision": "float32", "batch": 2}
 COMMAND = ["evaluate", "photos", "--task", *TASKS, "--method", *METHODS, "-q"]
 COMMAND += ["--size", "16", "--metric", "psnr", "--precision", "float32", "--batch", "2"]
@@ -78,7 +79,7 @@ def test_each_row_can_be_repeated_from_its_settings():
         assert row["peak MB"] > 50
     settings = json.loads(Path("out/settings.json").read_text())
     assert settings["prior"].startswith("weights ")
-    assert "grid='tas'" in settings["method equs+:steps=3 on blur-motion"]
+    assert "grid='tas'" in settings["method equs+:steps=3 on blur-motion@0.05"]
     assert Path("out/report.html").read_text("utf-8").count("<img") == 2 * 3 * 5
 
 
