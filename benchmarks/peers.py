@@ -62,7 +62,7 @@ class Race:
         if name == "tiny":
             network = load_network(BUNDLED).to(device)
             self.denoiser = lambda x, s: (
-                (network(2 * x - 1, x.new_tensor(max(2 * s, 1e-4))) + 1) / 2
+                (network(2 * x - 1, x.new_full((), max(2 * s, 1e-4))) + 1) / 2
             )
         else:
             self.denoiser = deepinv.models.DiffusersDenoiserWrapper(PRIORS[name], device=device)
@@ -95,6 +95,8 @@ class Race:
         """The seconds for each photo, and the mean PSNR and LPIPS."""
         x, results = self.x[:count], list[Tensor]()
         y = irkit.degrade(x, case.A, noise=case.noise, seed=range(len(x)))
+        if x.is_cuda:  # Kernels load at their first use, which can take longer than the run.
+            restore(y[:batch])
         torch.manual_seed(0)
         total = seconds(lambda: results.extend(map(restore, y.split(batch))))
         image = torch.cat(results)

@@ -36,8 +36,8 @@ class DeqIR(DDNM, Solver):
         tolerance: Of the residual over all the states, relative to their norm.
         anderson: The mixing. Each state of each image has its own weights.
         estimate: A restoration by another method, on [0, 1], or a function that makes one from
-            the batch ``y``. It replaces the prior's estimate at one step. The paper does not say
-            how it injects one, so this rule is irkit's own.
+            the batch ``y``, on the solver's device. It replaces the prior's estimate at one step.
+            The paper does not say how it injects one, so this rule is irkit's own.
         inject_at: That step is the one nearest to this time.
         weight: The share of the prior's estimate that is replaced.
 

@@ -9,12 +9,13 @@ import torch
 from irkit.checks import choice
 
 PRECISIONS = ("auto", "float32", "bfloat16")
+prefer_gpu = True  # The book turns this off while it uses the bundled prior.
 
 
 def choose_device(device: str | torch.device | None = None) -> torch.device:
     """Return ``device`` if it exists; by default a CUDA GPU where there is one, else the CPU."""
     if device is None:
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+        device = "cuda" if prefer_gpu and torch.cuda.is_available() else "cpu"
     try:
         chosen = torch.device(device)
     except RuntimeError:

@@ -34,13 +34,15 @@ def joined(device: str | torch.device | None = None) -> Iterator[torch.device]:
     if dist.is_initialized() or int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield chosen
         return
+    backend = "gloo"
     if chosen.type == "cuda":
-        chosen = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
+        gpus = torch.cuda.device_count()
+        chosen = torch.device("cuda", int(os.environ["LOCAL_RANK"]) % gpus)
         torch.cuda.set_device(chosen)
+        if int(os.environ["LOCAL_WORLD_SIZE"]) <= gpus:  # NCCL refuses a GPU that is shared.
+            backend = "cpu:gloo,cuda:nccl"
     # One process may wait for another's whole restoration, or for its download.
-    dist.init_process_group(
-        "nccl" if chosen.type == "cuda" else "gloo", timeout=timedelta(hours=12)
-    )
+    dist.init_process_group(backend, timeout=timedelta(hours=12))
     try:
         yield chosen
     finally:

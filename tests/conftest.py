@@ -2,6 +2,7 @@ import pytest
 import torch
 
 import irkit
+from irkit import hardware
 from irkit.priors import GaussianMixture
 
 
@@ -12,9 +13,12 @@ def pytest_addoption(parser):
 @pytest.fixture(autouse=True)
 def on_the_cpu(request, monkeypatch):
     """A GPU draws other noise from a seed, so only the tests that are about it get one."""
-    if request.path.name != "test_gpu.py":
+    monkeypatch.setattr(hardware, "prefer_gpu", True)
+    if not request.node.get_closest_marker("gpu"):
         monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    elif not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")
 
 
 @pytest.fixture

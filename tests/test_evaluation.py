@@ -130,7 +130,8 @@ def test_killed_run_resumes_with_no_row_lost_or_doubled(made):
 
 
 @pytest.mark.parametrize("options", [[], ["--shard", "rounds", "--solver", "parallel"]], ids=str)
-def test_two_processes_give_the_rows_of_one(options):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_two_processes_give_the_rows_of_one(options, device):
     Path("photos/broken.png").write_bytes(b"")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -140,6 +141,7 @@ def test_two_processes_give_the_rows_of_one(options):
     subprocess.run([*launch, *COMMAND, *options, "-o", "two"], check=True, timeout=300)
     assert main([*COMMAND, *options, "-o", "one"]) == 0
     assert len(scores("two")) == 18
+    assert json.loads(Path("two/settings.json").read_text())["device"] == device
     assert scores("two") == pytest.approx(scores("one"), abs=0.05)
 
 

@@ -1,4 +1,6 @@
-"""These need a CUDA GPU, and only the core's own dependencies short of pyvips."""
+"""Restoring on a CUDA GPU."""
+
+import copy
 
 import pytest
 import torch
@@ -6,11 +8,13 @@ import torch
 import irkit
 from irkit.methods import METHODS
 from irkit.metrics import psnr
-from irkit.noise import START
+from irkit.noise import START, Noise
 from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Mask, kernels, masks
+from irkit.operators.matrix import Space
+from irkit.priors import graphs
 from irkit.problem import Problem
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+pytestmark = pytest.mark.gpu
 OPERATORS = [
     Downsample(4),
     Blur(kernels.motion(5), "circular"),
@@ -37,7 +41,8 @@ def test_gpu_step_is_the_cpus_and_never_waits_for_the_host(A, sigma_y, tiny):
 
     cpu, gpu = chain_on("cpu"), chain_on("cuda")
     x_t, level = gpu.noise(START), gpu.levels.to("cuda", torch.float32)[7]
-    gpu.step(x_t, level, x_t)  # Libraries may wait while they set themselves up.
+    for _ in range(graphs.WARM_UP + 1):  # Libraries may wait while they set themselves up.
+        gpu.step(x_t, level, x_t)
     torch.cuda.set_sync_debug_mode("error")
     try:
         z = gpu.noise(7)
@@ -51,11 +56,27 @@ def test_gpu_step_is_the_cpus_and_never_waits_for_the_host(A, sigma_y, tiny):
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 @pytest.mark.parametrize("method", [*METHODS, "equs+"])
-def test_every_method_on_the_gpu_comes_as_near_as_on_the_cpu(method, precision):
-    A = Downsample(4)
-    settings = {"method": method, "steps": 20, "noise": 0, "precision": precision}
-    cpu, gpu = (irkit.restore(A(X), A, device=d, **settings).image for d in ("cpu", "cuda"))
-    assert psnr(gpu, X).mean() > psnr(cpu, X).mean() - 3  # The two draw different noise.
+def test_from_the_same_noise_the_gpu_gives_the_cpus_image(method, precision, monkeypatch):
+    draw = Noise.__call__
+
+    def on_the_host(noise, index):
+        twin = copy.copy(noise)
+        twin.space = noise.space._replace(device=torch.device("cpu"))
+        return draw(twin, index).to(noise.space.device)
+
+    monkeypatch.setattr(Noise, "__call__", on_the_host)
+    method += ":zeta=0.002" * (method == "dps")  # Its long steps would amplify rounding.
+    A, settings = Downsample(4), {"method": method, "steps": 20, "noise": 0}
+    cpu = irkit.restore(A(X), A, device="cpu", precision="float32", **settings).image
+    gpu = irkit.restore(A(X), A, device="cuda", precision=precision, **settings).image
+    assert psnr(gpu, cpu).min() > {"float32": 60, "bfloat16": 40}[precision]
+
+
+def test_gpu_noise_is_standard_and_new_in_each_step_and_image():
+    noise = Noise([0, 1], Space((3, 128, 128), device=torch.device("cuda")))
+    draws = torch.cat([noise(k) for k in (START, 0, 1)]).flatten(1)
+    assert (draws @ draws.T / draws.shape[1] - torch.eye(6).cuda()).abs().max() < 0.03
+    assert torch.equal(noise(0), noise(0))
 
 
 @pytest.mark.parametrize("method", ["ddnm", "fast", "equs+"])

@@ -24,7 +24,7 @@ COLOURS = {
 
 def use_style() -> None:
     """Set matplotlib's defaults for a chapter. Curves differ in dash as well as in colour."""
-    plt.switch_backend("inline")
+    plt.switch_backend("module://matplotlib_inline.backend_inline")
     # As PNG, the photos would make a chapter several times larger.
     set_matplotlib_formats("jpeg", pil_kwargs={"quality": 92, "subsampling": 0})
     dashes = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]

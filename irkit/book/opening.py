@@ -7,9 +7,9 @@ import torch
 from IPython.core.interactiveshell import InteractiveShell
 from torch import Tensor
 
+from irkit import hardware
 from irkit.book.figures import use_style
 from irkit.files import PathLike
-from irkit.hardware import choose_device
 from irkit.operators.matrix import Space
 from irkit.priors import Prior, load_prior
 from irkit.priors.fitting import fitted
@@ -19,17 +19,19 @@ from irkit.schedule import Level
 def start(prior: Prior | PathLike = "tiny") -> Prior:
     """Set the book's style, and load what :func:`irkit.load_prior` takes.
 
-    Any prior but the bundled one runs on a GPU if there is one, and at every image size. The
+    With the bundled prior, irkit stays on the CPU by default from here on: a GPU draws other noise
+    than the chapters show. Any other runs on a GPU if there is one, and at every image size. The
     chapters' thresholds are the bundled prior's, so with another a failed assertion is printed,
     and the chapter goes on.
     """
     use_style()
+    hardware.prefer_gpu = prior != "tiny"
     transformers = InteractiveShell.instance().ast_transformers
     transformers[:] = [each for each in transformers if not isinstance(each, ReportClaims)]
     if prior == "tiny":
         return load_prior()
     transformers.append(ReportClaims())
-    return Anywhere(load_prior(prior), choose_device())
+    return Anywhere(load_prior(prior), hardware.choose_device())
 
 
 @dataclass

@@ -47,7 +47,7 @@ def load_adm(path: PathLike | None = None) -> DiffusionModel:
             if fits
             else f"The weights in {path} do not fit ADM's network ({reason}…). Expected {NAME}."
         ) from error
-    return DiffusionModel(network, size=256, copy=False)
+    return DiffusionModel(network, size=256, copy=False, graphs=True)
 
 
 def download() -> Path:

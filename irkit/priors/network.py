@@ -21,7 +21,7 @@ class NetworkPrior(Prior):
     """The prior of a :class:`~irkit.priors.unet.UNet`, for RGB images of any size."""
 
     def __init__(self, network: UNet) -> None:
-        self.network, self.run = network, Runner(network, PIXELS)
+        self.network, self.run = network, Runner(network, PIXELS, graphs=True)
         self.device = network.head.weight.device
         # Once it has freed a large block, glibc reuses smaller ones (mallopt(3)). Until then it
         # fetches fresh pages for the activations at every call, which costs a seventh of the time.

@@ -67,6 +67,7 @@ def load_diffusers(source: PathLike) -> DiffusionModel:
         channels=unet.config.in_channels,
         size=unet.config.sample_size,
         copy=False,
+        graphs=True,
     )
 
 

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 
 from irkit.hardware import network_precision, use_bfloat16
 from irkit.operators.matrix import Space
+from irkit.priors.graphs import Graphs
 
 Network = Callable[[Tensor, Tensor], Any]
 
@@ -19,11 +21,13 @@ class Runner:
 
     Args:
         pixels: The most pixels in one pass, on each kind of device.
+        graphs: Replay small batches as CUDA graphs. The network must then never wait for the
+            host, and do the same work whenever the shapes are the same.
     """
 
-    def __init__(self, network: Network, pixels: dict[str, int]) -> None:
+    def __init__(self, network: Network, pixels: dict[str, int], *, graphs: bool = False) -> None:
         self.network, self.pixels, self.bfloat16 = network, pixels, False
-        self.compiles = False
+        self.graphs, self.compiles = Graphs() if graphs else None, False
         # Shared with the copies, since copying a large network takes longer than a few steps.
         self._original, self._copies = network, dict[tuple[Any, ...], Runner]()
 
@@ -38,10 +42,14 @@ class Runner:
 
     def _in_batches(self, x: Tensor, condition: Tensor, count: int) -> Tensor:
         parts = zip(x.split(count), condition.flatten().expand(len(x)).split(count), strict=True)
-        with network_precision(x.device, bfloat16=self.bfloat16):
-            outputs = [self.network(*part) for part in parts]
-        outputs = [getattr(each, "sample", each) for each in outputs]  # diffusers wraps it.
+        call = partial(self.graphs, self._pass) if self.graphs else self._pass
+        outputs = [call(*part) for part in parts]
         return outputs[0] if len(outputs) == 1 else torch.cat(outputs)
+
+    def _pass(self, x: Tensor, condition: Tensor) -> Tensor:
+        with network_precision(x.device, bfloat16=self.bfloat16):
+            output: Tensor = self.network(x, condition)
+        return getattr(output, "sample", output)  # diffusers wraps it.
 
     def prepared(self, space: Space, precision: str) -> "Runner":
         """A runner for the images of ``space``. A bare function stays as it is."""
@@ -51,6 +59,7 @@ class Runner:
         key = space.device, space.dtype, bfloat16
         if key not in self._copies:
             ready = copy.copy(self)
+            ready.graphs = self.graphs and Graphs()
             with torch.inference_mode(False):  # A later call may be differentiated.
                 ready.network, ready.bfloat16 = _converted(self._original, *key), bfloat16
             if self.compiles:
@@ -60,7 +69,7 @@ class Runner:
 
     def compiled(self) -> "Runner":
         """A runner whose prepared copies go through ``torch.compile``."""
-        other = Runner(self._original, self.pixels)
+        other = Runner(self._original, self.pixels, graphs=bool(self.graphs))
         other.compiles = True
         return other
 

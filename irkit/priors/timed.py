@@ -27,6 +27,8 @@ class DiffusionModel(Prior):
         channels: Of its images.
         size: Their side or ``(H, W)``; by default any.
         copy: Work on a copy of a module, which irkit freezes and puts in evaluation mode.
+        graphs: On a GPU, replay small batches as CUDA graphs. The network must then never wait
+            for the host, and do the same work whenever the shapes are the same.
     """
 
     tileable = True
@@ -40,6 +42,7 @@ class DiffusionModel(Prior):
         channels: int = 3,
         size: int | Sequence[int] | None = None,
         copy: bool = True,
+        graphs: bool = False,
     ) -> None:
         self.predicts = choice("predicts", predicts, ("epsilon", "sample", "v_prediction"))
         self.channels = whole_number("channels", channels, 1)
@@ -48,7 +51,7 @@ class DiffusionModel(Prior):
         if isinstance(network, nn.Module):
             network = (deepcopy(network) if copy else network).eval().requires_grad_(False)
             self.device = next(network.parameters(), torch.empty(0)).device
-        self.run = Runner(network, PIXELS)
+        self.run = Runner(network, PIXELS, graphs=graphs)
         a, b = self.schedule.scales(torch.arange(len(self.schedule)))
         self.log_sigmas = (b / a).log().to(self.device)
 
