@@ -4,6 +4,8 @@ Its denoiser is a Fourier filter, which stands in for the network's Jacobian whe
 needs to know roughly how a change of the input moves the output.
 """
 
+import copy
+
 import torch
 from torch import Tensor
 from torch.fft import fftfreq, irfft2, rfft2
@@ -64,3 +66,9 @@ class GaussianModel(Prior):
 
     def denoise(self, x: Tensor, sigma: Tensor) -> Tensor:
         return self.filter(x, self.gain(sigma))
+
+    def prepared(self, space: Space, precision: str = "auto") -> "GaussianModel":
+        moved = copy.copy(self)
+        moved.S, moved.basis = space.adopt(self.S), space.adopt(self.basis)
+        moved.device = space.device
+        return moved

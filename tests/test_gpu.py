@@ -13,6 +13,7 @@ from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Mask, kernels,
 from irkit.operators.matrix import Space
 from irkit.priors import graphs
 from irkit.problem import Problem
+from irkit.spectral import GaussianModel
 
 pytestmark = pytest.mark.gpu
 OPERATORS = [
@@ -98,3 +99,8 @@ def test_large_photo_goes_through_the_gpu_in_tiles():
 def test_large_measurement_may_lie_on_the_gpu():
     x, A = X[0].repeat(1, 12, 12).cuda(), Mask(masks.square(576, 768, 0.02))
     assert psnr(irkit.restore(A(x), A).image, x) > 30
+
+
+def test_gaussian_model_follows_the_image_to_the_gpu():
+    A, prior = Downsample(4), GaussianModel(Space((3, 48, 64)))
+    assert psnr(irkit.restore(A(X), A, noise=0, prior=prior).image, X).min() > 18
