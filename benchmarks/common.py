@@ -33,14 +33,18 @@ def central_squares(folder: Path, size: int, count: int | None = None) -> Tensor
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The median time that ``work`` takes, on a GPU until its queue is empty."""
+    """The median time that ``work`` takes, on a GPU from an empty queue to an empty queue."""
+
+    def clock() -> float:
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        return time.perf_counter()
+
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return statistics.median(times)
 
 

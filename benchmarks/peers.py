@@ -1,9 +1,12 @@
 """irkit beside deepinv's DDRM, with the same weights and photos. Run it on an idle machine."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import deepinv
 import matplotlib.pyplot as plt
@@ -15,7 +18,7 @@ from torch import Tensor
 import irkit
 from benchmarks.common import DATA, PRIORS, Row, central_squares, kodak_parser, seconds, write_table
 from irkit.book.figures import COLOURS
-from irkit.hardware import choose_device
+from irkit.hardware import choose_device, exact_arithmetic
 from irkit.metrics import lpips, psnr
 from irkit.operators import Blur, Mask, Operator, kernels
 from irkit.priors.loading import BUNDLED
@@ -23,6 +26,15 @@ from irkit.priors.weights import load_network
 from irkit.tasks import find_task
 
 Restore = Callable[[Tensor], Tensor]
+K = TypeVar("K")
+
+
+class Score(NamedTuple):
+    """Means over the photos."""
+
+    time: float
+    psnr: float
+    lpips: float
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,7 @@ class Case:
 
     Attributes:
         top, power: deepinv's noise levels are ``top * linspace(1, 0) ** power``.
+        eta: deepinv's.
         method: irkit's.
     """
 
@@ -38,17 +51,20 @@ class Case:
     noise: float
     top: float
     power: float
+    eta: float
     method: str
 
 
 def cases(side: int) -> dict[str, Case]:
     text, square = (find_task(f"inpaint-{name}").operator(side) for name in ("text", "square"))
     blur = Blur(kernels.gaussian(10, size=5), "circular")
-    cold = "fast:steps=16,first=8,temperature=0.75,share=0.7"
+    low = "fast:steps=16,first=0.3,last=0.01,temperature=0.76,share=0.87"
+    high = "fast:steps=16,first=14,temperature=0.85,share=0.25,eta=0.95"
+    noisy = "fast:steps=16,first=0.85,last=0.012,temperature=0.93,share=1.013,eta=0.9"
     return {
-        "text inpainting": Case(text, 0, 1, 2, "fast:steps=16"),
-        "square hole": Case(square, 0, 20, 3, cold),
-        "noisy blur": Case(blur, 0.05, 1, 2, "fast:steps=16,share=1.025"),
+        "text inpainting": Case(text, 0, 2.5, 3, 1.0, low),
+        "square hole": Case(square, 0, 5, 2, 0.85, high),
+        "noisy blur": Case(blur, 0.05, 2.5, 2, 0.85, noisy),
     }
 
 
@@ -67,7 +83,8 @@ class Race:
         else:
             self.denoiser = deepinv.models.DiffusersDenoiserWrapper(PRIORS[name], device=device)
 
-    def theirs(self, case: Case, steps: int, precision: str = "float32") -> Restore:
+    def theirs(self, case: Case, steps: int, precision: str = "default") -> Restore:
+        """By default PyTorch runs float32, which on a GPU it rounds to TF32 in convolutions."""
         shape = self.x.shape[1:]
         if isinstance(case.A, Mask):
             keep = case.A.keep.float().repeat(1, 3, 1, 1)
@@ -78,10 +95,12 @@ class Race:
         physics.set_noise_model(deepinv.physics.GaussianNoise(case.noise))
 
         def denoise(x: Tensor, sigma: float) -> Tensor:
-            with torch.autocast(self.device.type, torch.bfloat16, precision == "bfloat16"):
+            exactly = exact_arithmetic() if precision == "float32" else nullcontext()
+            with exactly, torch.autocast(self.device.type, torch.bfloat16, precision == "bfloat16"):
                 return self.denoiser(x, float(sigma)).float()
 
-        ddrm = deepinv.sampling.DDRM(denoise, case.top * np.linspace(1, 0, steps) ** case.power)
+        sigmas = case.top * np.linspace(1, 0, steps) ** case.power
+        ddrm = deepinv.sampling.DDRM(denoise, sigmas, case.eta)
         return lambda y: ddrm(y.clone(), physics)  # It overwrites y.
 
     def ours(
@@ -91,52 +110,63 @@ class Race:
         restore = partial(restore, method=method, steps=steps, precision=precision)
         return lambda y: restore(y, case.A, noise=case.noise).image
 
-    def run(self, case: Case, restore: Restore, count: int, batch: int) -> tuple[float, ...]:
-        """The seconds for each photo, and the mean PSNR and LPIPS."""
-        x, results = self.x[:count], list[Tensor]()
-        y = irkit.degrade(x, case.A, noise=case.noise, seed=range(len(x)))
+    def run(
+        self, case: Case, runners: Mapping[K, Restore], count: int, batch: int
+    ) -> dict[K, Score]:
+        """They take turns on each batch, so a drift of the machine's speed falls on all alike."""
+        x = self.x[:count]
+        parts = irkit.degrade(x, case.A, noise=case.noise, seed=range(len(x))).split(batch)
         if x.is_cuda:  # Kernels load at their first use, which can take longer than the run.
-            restore(y[:batch])
+            for restore in runners.values():
+                restore(parts[0])
         torch.manual_seed(0)
-        total = seconds(lambda: results.extend(map(restore, y.split(batch))))
-        image = torch.cat(results)
-        return total / len(x), float(psnr(image, x).mean()), float(lpips(image, x).mean())
+        times, images = dict.fromkeys(runners, 0.0), {name: list[Tensor]() for name in runners}
 
+        def turn(y: Tensor, name: K) -> None:
+            images[name].append(runners[name](y))
 
-def shown(time: float, decibels: float, distance: float) -> Row:
-    return {"time (s)": f"{time:.3f}", "PSNR": f"{decibels:.2f}", "LPIPS": f"{distance:.4f}"}
+        for y, name in product(parts, runners):
+            times[name] += seconds(partial(turn, y, name)) / len(x)
+        return {
+            name: Score(times[name], *(float(f(torch.cat(found), x).mean()) for f in (psnr, lpips)))
+            for name, found in images.items()
+        }
 
 
 def headline_rows(race: Race, batch: int) -> Iterator[Row]:
     for task, case in cases(race.x.shape[-1]).items():
-        theirs = race.run(case, race.theirs(case, 100), len(race.x), batch)
-        runs = {"deepinv DDRM, 100 steps": theirs}
-        for method in case.method, "fast":
-            runs[f"irkit {method}"] = race.run(case, race.ours(case, method), len(race.x), batch)
-        for name, found in runs.items():
-            speed = f"{theirs[0] / found[0]:.1f}×"
-            yield {"task": task, "method": name, **shown(*found), "speed": speed}
+        runners = {"deepinv DDRM, 100 steps": race.theirs(case, 100)}
+        runners |= {f"irkit {method}": race.ours(case, method) for method in (case.method, "fast")}
+        scores = race.run(case, runners, len(race.x), batch)
+        for name, score in scores.items():
+            yield {
+                "task": task,
+                "method": name,
+                "time (s)": f"{score.time:#.3g}",
+                "PSNR": f"{score.psnr:.2f}",
+                "LPIPS": f"{score.lpips:.4f}",
+                "speed": f"{next(iter(scores.values())).time / score.time:.1f}×",
+            }
 
 
 def equal_step_rows(race: Race, case: Case) -> Iterator[Row]:
+    on_gpu, precisions = race.x.is_cuda, ("float32", "bfloat16")
+    builders = {"deepinv, TF32": partial(race.theirs, case)} if on_gpu else {}
+    builders |= {f"deepinv, {p}": partial(race.theirs, case, precision=p) for p in precisions}
+    builders |= {f"irkit, {p}": partial(race.ours, case, "ddrm", precision=p) for p in precisions}
     for batch in (1, 8):
-        baseline = 0.0
-        for library, build in (
-            ("deepinv", race.theirs),
-            ("irkit", partial(race.ours, method="ddrm")),
-        ):
-            for precision in ("float32", "bfloat16"):
-                build(case, steps=2, precision=precision)(race.x[:batch])  # Warms it up.
-                restore = build(case, steps=20, precision=precision)
-                time, decibels, _ = race.run(case, restore, max(batch, 4), batch)
-                baseline = baseline or time
-                yield {
-                    "batch": batch,
-                    "library": f"{library}, {precision}",
-                    "time (s)": f"{time:.3f}",
-                    "speed": f"{baseline / time:.2f}×",
-                    "PSNR": f"{decibels:.3f}",
-                }
+        for build in builders.values():
+            build(2)(race.x[:batch])  # Warms it up.
+        runners = {name: build(20) for name, build in builders.items()}
+        scores = race.run(case, runners, 24 if on_gpu else 8, batch)
+        for name, score in scores.items():
+            yield {
+                "batch": batch,
+                "library": name,
+                "time (s)": f"{score.time:#.3g}",
+                "speed": f"{next(iter(scores.values())).time / score.time:.2f}×",
+                "PSNR": f"{score.psnr:.3f}",
+            }
 
 
 def plot(race: Race, case: Case, batch: int, path: Path) -> None:
@@ -147,7 +177,7 @@ def plot(race: Race, case: Case, batch: int, path: Path) -> None:
     }
     figure, axes = plt.subplots(1, 2, figsize=(8, 3.3), layout="constrained")
     for (label, runs), colour, marker in zip(curves.items(), COLOURS.values(), "os^", strict=False):
-        times, *scores = np.array([race.run(case, run, 4, batch) for run in runs.values()]).T
+        times, *scores = np.array(list(race.run(case, runs, 4, batch).values())).T
         for ax, score in zip(axes, scores, strict=True):
             ax.semilogx(times, score, color=colour, marker=marker, label=label)
             for steps, *point in zip(runs, times, score, strict=True):
@@ -174,5 +204,5 @@ if __name__ == "__main__":
     batch = 1 if name == "peers-tiny" else 8  # Whichever is faster for deepinv.
     write_table(f"{name}-steps", equal_step_rows(race, text))
     write_table(name, headline_rows(race, batch))
-    if args.prior == "tiny":
+    if name == "peers-tiny":
         plot(race, text, batch, DATA / f"{name}.png")
