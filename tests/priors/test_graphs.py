@@ -85,3 +85,12 @@ def test_threads_may_share_a_prior(tiny, photo):
         together = list(pool.map(restore, range(8)))
     for seed, image in enumerate(together):
         assert psnr(image, restore(seed)) > 45
+
+
+@pytest.mark.parametrize("method", ["ddnm", "pigdm"])
+def test_compiled_prior_restores_as_the_plain_one(method, tiny, photo):
+    A, settings = Downsample(4), {"method": method, "steps": 10, "noise": 0, "progress": False}
+    images = (
+        irkit.restore(A(photo), A, prior=p, **settings).image for p in (tiny, tiny.compiled())
+    )
+    assert psnr(*images) > 40
