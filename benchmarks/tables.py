@@ -96,7 +96,7 @@ if __name__ == "__main__":
     parser.add_argument("--limit", type=int, help="use only this many photos")
     args = parser.parse_args()
     tasks, methods, settings, layouts = TABLES[args.table]
-    settings |= {"limit": args.limit, "precision": "bfloat16"}
+    settings |= {"limit": args.limit}
     evaluation = irkit.evaluate(args.folder, tasks.split(), methods.split(), args.work, **settings)
     assert evaluation is not None
     for file, layout in layouts.items():
