@@ -239,3 +239,9 @@ def test_stored_evaluation_opens_and_a_newer_one_is_refused():
         database.execute(f"PRAGMA user_version = {store.VERSION + 1}")
     with pytest.raises(ValueError, match="Upgrade irkit"), store.opened(path):
         pass
+
+
+def test_empty_list_is_named_as_the_cause():
+    Path("list.txt").write_text("\n")
+    with pytest.raises(ValueError, match=r"list\.txt is empty"):
+        evaluate(listing="list.txt")

@@ -33,6 +33,8 @@ def photo_names(folder: Path, listing: PathLike | None, avoid: Path) -> list[str
     for line in filter(None, map(str.strip, text.splitlines())):
         *name, last = line.rsplit(maxsplit=1)
         names.append((name[0] if name and last.isdigit() else line).replace("\\", "/"))
+    if not names:
+        raise ValueError(f"The list {listing} is empty. Expected one photo's name on each line.")
     return list(dict.fromkeys(names))
 
 
