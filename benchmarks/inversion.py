@@ -8,7 +8,7 @@ import irkit
 from benchmarks.common import central_squares, kodak_parser, write_table
 from irkit.operators import Downsample, Grayscale, Operator
 
-RATES = (0.04, 0.08)
+RATES = (0.04, 0.08, 0.16, 0.32)
 
 
 def rows(folder: Path) -> Iterator[dict[str, object]]:
