@@ -60,6 +60,8 @@ def test_slider_moves_and_workbench_restores_what_is_painted(lab, photo, tmp_pat
     chooser.value.set_files(tmp_path / "face.png")
     expect(lab.get_by_text("face: 48×64")).to_be_visible(**PATIENT)
     lab.get_by_label("Task").select_option("inpaint")
+    # The mask's controls push the canvas down when they appear.
+    expect(lab.get_by_role("button", name="Clear mask")).to_be_visible(**PATIENT)
 
     box = lab.locator(".jp-OutputArea canvas").last.bounding_box()
     lab.mouse.move(box["x"] + box["width"] / 4, box["y"] + box["height"] / 2)
