@@ -66,16 +66,16 @@ def call_rows(prior: Prior, space: Space, *, compiling: bool) -> Iterator[Row]:
 def restoration_rows(prior: Prior, device: torch.device) -> Iterator[Row]:
     side = (prior.size or (256,))[0]
     for batch, size in [(1, side), (8, side)] + [(1, 3456)] * (prior.size is None):
-        row, y = (
-            dict[str, object](images=f"{batch} of {size}×{size}"),
-            measured(batch, size, device),
-        )
+        y = measured(batch, size, device)
         restore = partial(irkit.restore, y, A, noise=0, prior=prior, device=device, progress=False)
         restore()
         torch.cuda.reset_peak_memory_stats(device)
-        row["fast (s)"] = f"{seconds(restore, 3):.3f}"
-        row["DDNM, 100 steps (s)"] = f"{seconds(partial(restore, method='ddnm')):.3f}"
-        yield row | {"GPU memory (GB)": f"{torch.cuda.max_memory_reserved(device) / 2**30:.1f}"}
+        yield {
+            "images": f"{batch} of {size}×{size}",
+            "fast (s)": f"{seconds(restore, 3):.3f}",
+            "DDNM, 100 steps (s)": f"{seconds(partial(restore, method='ddnm')):.3f}",
+            "GPU memory (GB)": f"{torch.cuda.max_memory_reserved(device) / 2**30:.1f}",
+        }
 
 
 def solver_rows(prior: Prior, device: torch.device, *, trained: bool) -> Iterator[Row]:
@@ -103,10 +103,8 @@ if __name__ == "__main__":
     args = parser.parse_args()
     device, trained = choose_device(args.device), args.prior != "adm-random"
     prior = irkit.load_prior(args.prior) if trained else random_adm(device)
-    name, space = (
-        f"gpu-{Path(args.prior).stem}",
-        Space((3, *(prior.size or (256, 256))), device=device),
-    )
+    name = f"gpu-{Path(args.prior).stem}"
+    space = Space((3, *(prior.size or (256, 256))), device=device)
     with torch.no_grad(), exact_arithmetic():
         write_table(f"{name}-restorations", restoration_rows(prior, device))
         write_table(f"{name}-solvers", solver_rows(prior, device, trained=trained))

@@ -30,9 +30,10 @@ K = TypeVar("K")
 
 
 class Score(NamedTuple):
-    """Means over the photos."""
+    """Means over the photos, and how many times as fast as the race's first runner this one is."""
 
     time: float
+    speed: float
     psnr: float
     lpips: float
 
@@ -127,25 +128,26 @@ class Race:
 
         for y, name in product(parts, runners):
             times[name] += seconds(partial(turn, y, name)) / len(x)
-        return {
-            name: Score(times[name], *(float(f(torch.cat(found), x).mean()) for f in (psnr, lpips)))
-            for name, found in images.items()
-        }
+        baseline, scores = next(iter(times.values())), {}
+        for name, time in times.items():
+            image = torch.cat(images[name])
+            quality = float(psnr(image, x).mean()), float(lpips(image, x).mean())
+            scores[name] = Score(time, baseline / time, *quality)
+        return scores
 
 
 def headline_rows(race: Race, batch: int) -> Iterator[Row]:
     for task, case in cases(race.x.shape[-1]).items():
         runners = {"deepinv DDRM, 100 steps": race.theirs(case, 100)}
         runners |= {f"irkit {method}": race.ours(case, method) for method in (case.method, "fast")}
-        scores = race.run(case, runners, len(race.x), batch)
-        for name, score in scores.items():
+        for name, score in race.run(case, runners, len(race.x), batch).items():
             yield {
                 "task": task,
                 "method": name,
                 "time (s)": f"{score.time:#.3g}",
                 "PSNR": f"{score.psnr:.2f}",
                 "LPIPS": f"{score.lpips:.4f}",
-                "speed": f"{next(iter(scores.values())).time / score.time:.1f}×",
+                "speed": f"{score.speed:.1f}×",
             }
 
 
@@ -158,13 +160,12 @@ def equal_step_rows(race: Race, case: Case) -> Iterator[Row]:
         for build in builders.values():
             build(2)(race.x[:batch])  # Warms it up.
         runners = {name: build(20) for name, build in builders.items()}
-        scores = race.run(case, runners, 24 if on_gpu else 8, batch)
-        for name, score in scores.items():
+        for name, score in race.run(case, runners, 24 if on_gpu else 8, batch).items():
             yield {
                 "batch": batch,
                 "library": name,
                 "time (s)": f"{score.time:#.3g}",
-                "speed": f"{next(iter(scores.values())).time / score.time:.2f}×",
+                "speed": f"{score.speed:.2f}×",
                 "PSNR": f"{score.psnr:.3f}",
             }
 
@@ -177,7 +178,7 @@ def plot(race: Race, case: Case, batch: int, path: Path) -> None:
     }
     figure, axes = plt.subplots(1, 2, figsize=(8, 3.3), layout="constrained")
     for (label, runs), colour, marker in zip(curves.items(), COLOURS.values(), "os^", strict=False):
-        times, *scores = np.array(list(race.run(case, runs, 4, batch).values())).T
+        times, _, *scores = np.array(list(race.run(case, runs, 4, batch).values())).T
         for ax, score in zip(axes, scores, strict=True):
             ax.semilogx(times, score, color=colour, marker=marker, label=label)
             for steps, *point in zip(runs, times, score, strict=True):
