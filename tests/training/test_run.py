@@ -1,4 +1,6 @@
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ from irkit.training.settings import Settings
 from irkit.training.trainer import Trainer
 
 SMALL = Settings(steps=8, batch=4, crop=16, widths=(8, 16), depths=(1, 1), holdout=4)
+STORED = Path(__file__).parent.parent / "stored"
 
 
 @pytest.fixture
@@ -93,3 +96,21 @@ def test_noise_levels_cover_the_whole_schedule():
     assert sigma.min() < 0.011
     assert sigma.max() > 157
     assert 0.05 < (sigma > 5).float().mean() < 0.1
+
+
+def test_released_prior_opens_and_gives_the_same_answer():
+    """The files in tests/stored are never written again: they stand for what users have stored."""
+    x = 2 * irkit.sample_photo("cat")[None, :, :16, :16] - 1
+    answer = irkit.load_prior(STORED / "prior-1.safetensors").denoise(x, torch.tensor(0.3))
+    assert answer[0, :, 3, 5].tolist() == pytest.approx([0.088745, -0.283373, -0.378272], abs=1e-5)
+
+
+def test_released_checkpoint_resumes_under_its_own_command(folder, tmp_path, capsys):
+    """It is the run that wrote prior-1, stopped after five of its eight steps."""
+    shutil.copy(STORED / "training-checkpoint-1.safetensors", tmp_path / "prior.resume")
+    run.train(folder, tmp_path / "prior", replace(SMALL, widths=(4, 8)), device="cpu")
+    assert "5/8" in capsys.readouterr().err
+    resumed, whole = (
+        PRIOR.load(p)[0] for p in (tmp_path / "prior", STORED / "prior-1.safetensors")
+    )
+    torch.testing.assert_close(resumed, whole, atol=1e-3, rtol=0)
