@@ -1,7 +1,6 @@
 """``irkit train``: learn a prior from a folder of photos."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import fields
 
 from irkit.cli.options import add_device, add_quiet
 from irkit.training.settings import Settings
@@ -14,6 +13,7 @@ HELP = {
     "depths": "blocks at each level of the network",
     "holdout": "keep every Nth photo out, to score on; 0 keeps none out",
     "seed": "seed of the weights, crops and noise",
+    "rate": "scales the learning rates",
 }
 
 
@@ -22,23 +22,43 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="PRIOR", required=True, help="safetensors file to write"
     )
-    for field in fields(Settings):
+    parser.add_argument(
+        "--start",
+        metavar="PRIOR",
+        help="tiny, or a file from irkit train, whose network to go on from (default: a new one)",
+    )
+    for name, text in HELP.items():
+        default = getattr(Settings, name)
         parser.add_argument(
-            f"--{field.name}",
-            type=int,
+            f"--{name}",
+            type=float if isinstance(default, float) else int,
             metavar="N",
-            nargs="+" if isinstance(field.default, tuple) else None,
-            default=field.default,
-            help=f"{HELP[field.name]} (default: %(default)s)",
+            nargs="+" if isinstance(default, tuple) else None,
+            help=f"{text} (default: {default})",
         )
+    parser.add_argument(
+        "--augment",
+        action="store_true",
+        help="also train on grey, toned, dark and drawn pictures, and larger crops at high noise",
+    )
     add_device(parser)
     add_quiet(parser)
 
 
 def run(args: Namespace) -> None:
-    args.widths, args.depths = tuple(args.widths), tuple(args.depths)
-    settings = Settings(**{name: getattr(args, name) for name in HELP})
+    if args.start and (args.widths or args.depths):
+        raise ValueError("--start brings its own network. Leave out --widths and --depths.")
+    given = {name: value for name in HELP if (value := getattr(args, name)) is not None}
+    given |= {name: tuple(given[name]) for name in ("widths", "depths") if name in given}
+    settings = Settings(**given, augment=args.augment)
 
     from irkit.training.run import train
 
-    train(args.folder, args.output, settings, device=args.device, progress=not args.quiet)
+    train(
+        args.folder,
+        args.output,
+        settings,
+        start=args.start,
+        device=args.device,
+        progress=not args.quiet,
+    )

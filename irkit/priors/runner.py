@@ -75,12 +75,14 @@ class Runner:
 
     def fingerprint(self) -> str:
         """A hash of the weights. A bare function has none."""
-        if not isinstance(self._original, nn.Module):
-            return ""
-        digest = hashlib.sha256()
-        for _, weight in sorted(self._original.state_dict().items()):
-            digest.update(weight.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
-        return f"weights {digest.hexdigest()[:16]}"
+        return weights_hash(self._original) if isinstance(self._original, nn.Module) else ""
+
+
+def weights_hash(network: nn.Module) -> str:
+    digest = hashlib.sha256()
+    for _, weight in sorted(network.state_dict().items()):
+        digest.update(weight.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return f"weights {digest.hexdigest()[:16]}"
 
 
 def _converted(

@@ -51,7 +51,7 @@ def fingerprint(photos: Sequence[Tensor]) -> str:
 
 
 def random_crop(photos: Sequence[Tensor], side: int, rng: np.random.Generator) -> Tensor:
-    """Cut a square on [-1, 1], turned and mirrored at random; one in five at half scale."""
+    """Cut a square on [0, 1], turned and mirrored at random; one in five at half scale."""
     photo = photos[int(rng.integers(len(photos)))]
     height, width = photo.shape[-2:]
     zoom = 2 if rng.random() < 0.2 and min(height, width) >= 2 * side else 1
@@ -59,4 +59,4 @@ def random_crop(photos: Sequence[Tensor], side: int, rng: np.random.Generator) -
     top, left = rng.integers(height - span + 1), rng.integers(width - span + 1)
     crop = F.avg_pool2d(photo[:, top : top + span, left : left + span].float(), zoom)
     crop = crop.rot90(int(rng.integers(4)), (1, 2))
-    return (crop.flip(2) if rng.random() < 0.5 else crop) / 127.5 - 1
+    return (crop.flip(2) if rng.random() < 0.5 else crop) / 255

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,17 @@ from tqdm.auto import tqdm
 from irkit.files import PathLike, check_writable
 from irkit.hardware import choose_device
 from irkit.metrics import psnr
-from irkit.priors.weights import save_network
+from irkit.priors.loading import BUNDLED
+from irkit.priors.runner import weights_hash
+from irkit.priors.weights import load_network, save_network
 from irkit.storage import Format
+from irkit.training.batches import Batches, prefetched
 from irkit.training.photos import fingerprint, read_photos, split_photos
 from irkit.training.settings import Settings
 from irkit.training.trainer import Trainer
 
-CHECKPOINT = Format("training checkpoint", version=1)
+CHECKPOINT = Format("training checkpoint", version=2)
+ADDED_IN_2 = {"rate": 1.0, "augment": False, "start": None}  # What every run of version 1 had.
 SAVE_EVERY = 300.0  # Seconds of work that a kill can cost.
 
 
@@ -29,10 +33,14 @@ def train(
     output: PathLike,
     settings: Settings | None = None,
     *,
+    start: PathLike | None = None,
     device: str | None = None,
     progress: bool = True,
 ) -> None:
     """Train a prior on the photos in ``folder`` and write it to ``output``.
+
+    ``start`` is ``"tiny"`` or a file from an earlier run. Training then goes on from its weights,
+    and its widths and depths replace those of ``settings``.
 
     Every five minutes the prior so far is written, and beside it ``output.resume``. The same
     call goes on from there and ends with the same weights as an unbroken run. A finished prior
@@ -45,9 +53,15 @@ def train(
         raise ValueError(
             f"{output} exists, with no run to resume. Move it, or choose another name."
         )
-    trainer = Trainer(settings, choose_device(device))
-    photos, held = (read_photos(p, settings.crop) for p in split_photos(folder, settings.holdout))
-    recipe = json.loads(json.dumps(asdict(settings))) | {"photos": fingerprint(photos)}
+    first = None if start is None else load_network(BUNDLED if start == "tiny" else start)
+    if first is not None:
+        widths, depths = (tuple(first.config[name]) for name in ("widths", "depths"))
+        settings = replace(settings, widths=widths, depths=depths)
+    trainer = Trainer(settings, choose_device(device), first)
+    side = settings.crop * (2 if settings.augment else 1)
+    photos, held = (read_photos(paths, side) for paths in split_photos(folder, settings.holdout))
+    recipe = json.loads(json.dumps(asdict(settings)))
+    recipe |= {"photos": fingerprint(photos), "start": first and weights_hash(first)}
     if checkpoint.exists():
         trainer.resume(_load_checkpoint(checkpoint, recipe))
 
@@ -61,8 +75,9 @@ def train(
     with tqdm(
         desc="Training", total=settings.steps, initial=trainer.done, disable=not progress
     ) as bar:
-        while trainer.done < settings.steps:
-            if not trainer.step(photos).isfinite():
+        steps = range(trainer.done, settings.steps)
+        for batch in prefetched(Batches(photos, settings), steps, trainer.device):
+            if not trainer.step(batch).isfinite():
                 raise ValueError(f"The loss at step {trainer.done} is not finite. Raise --batch.")
             bar.update()
             if time.monotonic() - saved >= SAVE_EVERY:
@@ -74,6 +89,7 @@ def train(
 
 def _load_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Tensor]:
     state, stored = CHECKPOINT.load(path)
+    stored = ADDED_IN_2 | stored
     if changed := [f"{k} was {stored[k]}, now {v}" for k, v in recipe.items() if stored[k] != v]:
         raise ValueError(
             f"{path} belongs to another run: {'; '.join(changed)}. "

@@ -1,4 +1,4 @@
-"""What a training run is told. The defaults are those of the bundled prior."""
+"""What a training run is told. The defaults train a prior from nothing on one CPU core."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,9 @@ class Settings:
         depths: Its blocks at each level.
         holdout: Every ``holdout``-th photo is kept out of training, to score on. 0 keeps none out.
         seed: Decides the first weights, the crops and the noise.
+        rate: Scales the learning rates.
+        augment: Also train on grey, toned, dark and drawn pictures, and at high noise on crops of
+            twice the side.
     """
 
     steps: int = 40_000
@@ -24,6 +27,8 @@ class Settings:
     depths: tuple[int, ...] = (1, 3, 4)
     holdout: int = 12
     seed: int = 0
+    rate: float = 1.0
+    augment: bool = False
 
     def __post_init__(self) -> None:
         for name in ("steps", "batch", "crop", "widths", "depths"):
@@ -37,5 +42,7 @@ class Settings:
             )
         if self.holdout == 1 or self.holdout < 0:
             raise ValueError(f"holdout is {self.holdout}. Use 2 or more, or 0 to keep none out.")
+        if not 0 < self.rate <= 10:
+            raise ValueError(f"rate is {self.rate}, but must be above 0 and at most 10.")
         if self.seed < 0:
             raise ValueError(f"seed is {self.seed}, but must be at least 0.")

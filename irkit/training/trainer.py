@@ -9,8 +9,8 @@ from torch import Tensor
 
 from irkit.hardware import has_bfloat16
 from irkit.priors.unet import UNet
-from irkit.training.objective import denoising_loss, draw_sigmas
-from irkit.training.photos import random_crop
+from irkit.training.batches import Crops
+from irkit.training.objective import denoising_loss
 from irkit.training.settings import Settings
 
 MUON_RATE, ADAM_RATE = 0.005, 0.001
@@ -20,11 +20,13 @@ WARMUP = 100  # Steps over which the rates rise.
 class Trainer:
     """Takes optimiser steps. Each depends on the seed and its number alone, so a run resumes."""
 
-    def __init__(self, settings: Settings, device: torch.device) -> None:
+    def __init__(self, settings: Settings, device: torch.device, start: UNet | None = None) -> None:
         self.settings, self.device, self.done = settings, device, 0
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
             self.network = UNet(settings.widths, settings.depths)
+        if start is not None:
+            self.network.load_state_dict(start.state_dict())
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).requires_grad_(False)
 
@@ -40,22 +42,24 @@ class Trainer:
             ),
         }
 
-    def step(self, photos: Sequence[Tensor]) -> Tensor:
+    def step(self, batch: Sequence[Crops]) -> Tensor:
         """Learn from one batch of crops, and return its loss."""
-        settings = self.settings
-        rng = np.random.default_rng([settings.seed, self.done])
-        x0 = torch.stack([random_crop(photos, settings.crop, rng) for _ in range(settings.batch)])
-        sigma = draw_sigmas(settings.batch, rng)
-        n = torch.from_numpy(rng.standard_normal(x0.shape, dtype=np.float32))
-        x0, sigma, n = (tensor.to(self.device) for tensor in (x0, sigma, n))
-
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
-            estimate = self.network(x0 + sigma * n, sigma)
-        loss = denoising_loss(estimate, x0, sigma)
+        (seed,) = np.random.SeedSequence([self.settings.seed, self.done]).generate_state(1)
+        generator = torch.Generator(self.device).manual_seed(int(seed))
+        pixels = sum(crops.x0.numel() for crops in batch)
+        loss = torch.stack([self._loss(c, generator) * c.x0.numel() / pixels for c in batch]).sum()
         self.network.zero_grad()
         loss.backward()
         self._update()
         return loss.detach()
+
+    def _loss(self, crops: Crops, generator: torch.Generator) -> Tensor:
+        x0, sigma, chroma = (tensor.to(self.device, non_blocking=True).float() for tensor in crops)
+        n = torch.empty_like(x0).normal_(generator=generator)
+        n = n.mean(1, keepdim=True).lerp(n, chroma)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
+            estimate = self.network(x0 + sigma * n, sigma)
+        return denoising_loss(estimate, x0, sigma)
 
     @torch.no_grad()
     def _update(self) -> None:
@@ -63,9 +67,11 @@ class Trainer:
         for matrix, kernel in zip(self.matrices, self.kernels, strict=True):
             assert kernel.grad is not None
             matrix.grad = kernel.grad.permute(0, 2, 3, 1).reshape_as(matrix)
-        share = min((self.done + 1) / WARMUP, 1 - self.done / self.settings.steps)
+        fraction = min((self.done + 1) / WARMUP, 1 - self.done / self.settings.steps)
         for optimiser in self.optimisers.values():
-            optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
+            optimiser.param_groups[0]["lr"] = (
+                fraction * self.settings.rate * optimiser.defaults["lr"]
+            )
             optimiser.step()
         self.done += 1
         # Average over the last fiftieth of the steps so far.
