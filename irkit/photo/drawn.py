@@ -60,42 +60,50 @@ def read_strokes(drawn: Picture, photo: Picture) -> Tensor:
             f"{photo.colour.shape[2]} (height × width). Paint them at the photo's size."
         )
     colour = drawn.colour.expand(3, -1, -1)
-    if drawn.opacity is not None and drawn.opacity.mean() < 0.5:
+    is_copy = _is_copy(drawn, photo)
+    if drawn.opacity is not None and drawn.opacity.mean() < 0.5 and not is_copy:
         return torch.cat([colour, drawn.opacity])
     # The photo's own sepia tone is no stroke.
-    change = colour - photo.colour if _is_copy(drawn, photo) else colour
+    change = _over_black(drawn) - _over_black(photo) if is_copy else _over_black(drawn)
     return torch.cat([colour, (change.amax(0, True) - change.amin(0, True) > PAINTED / 2).float()])
 
 
 def read_kernel(drawn: Picture, name: str = "the kernel") -> Tensor:
     """A kernel that sums to 1, from a picture of what the blur makes of one point of light."""
+    from irkit.photo.kernel import clean_kernel  # SciPy takes a while to load.
+
     kernel = _over_black(drawn).double().mean(0)
     corners, middle = kernel[[0, 0, -1, -1], [0, -1, 0, -1]], kernel.max() / 2
     if not kernel.any() or corners.min() > middle > kernel.min():
         raise ValueError(f"{name} is all black, or dark on light. Draw the kernel light on black.")
+    kernel = torch.from_numpy(clean_kernel(kernel.numpy()))
     return kernel / kernel.sum()
 
 
 def _over_black(picture: Picture) -> Tensor:
-    return picture.colour if picture.opacity is None else picture.colour * picture.opacity
+    if picture.opacity is None or picture.opacity.min() == 1:
+        return picture.colour
+    return picture.colour * picture.opacity
 
 
 def _is_copy(drawn: Picture, photo: Picture) -> bool:
     """Whether most of the photo's mid-tones are there in ``drawn``. A mask has none."""
     every = 1 + max(photo.colour.shape) // 512
-    ours, theirs = (x[:, ::every, ::every] for x in (_over_black(drawn), photo.colour))
+    ours, theirs = (x[:, ::every, ::every] for x in (_over_black(drawn), _over_black(photo)))
     middle = (theirs.amax(0) > 0.15) & (theirs.amin(0) < 0.85)
     same = (ours - theirs).abs().amax(0) < 0.08
     return bool(middle.any() and same[middle].float().mean() > 0.5)
 
 
 def _without_marks(drawn: Picture, photo: Picture, name: str) -> Tensor:
-    marks = (drawn.colour - photo.colour).abs_().amax(0) > PAINTED
+    colour = _over_black(drawn)
+    solid = True if drawn.opacity is None else drawn.opacity[0] >= 0.5
+    marks = ((colour - _over_black(photo)).abs_().amax(0) > PAINTED) & solid
     if marks.any():  # White paint changes the rim of a white scratch, but not the scratch.
         from scipy.ndimage import binary_dilation
 
-        paint = drawn.colour[:, marks].median(1).values[:, None, None]
-        painted = (drawn.colour - paint).abs_().amax(0) < PAINTED / 4
+        paint = colour[:, marks].median(1).values[:, None, None]
+        painted = ((colour - paint).abs_().amax(0) < PAINTED / 4) & solid
         marks = torch.from_numpy(binary_dilation(marks, iterations=BRUSH, mask=painted.numpy()))
     if drawn.opacity is not None:  # An eraser marks too, even in the photo's own file.
         erased = drawn.opacity[0] < 0.5
