@@ -60,7 +60,8 @@ def test_mask_is_loaded_or_refused_with_the_reason(bench):
 
 
 @pytest.mark.parametrize("task", ["deblur", "denoise", "colorize", "old-photo"])
-def test_slider_wipes_between_before_and_after(task, bench):
+def test_slider_wipes_between_before_and_after(task, bench, photo):
+    bench.load(Picture(photo[:1]))
     bench.task.value = task
     bench.go.click()
     frames = []
@@ -68,3 +69,14 @@ def test_slider_wipes_between_before_and_after(task, bench):
         frames.append(bytes(bench.compare.value))
     assert frames[0] != frames[1]
     assert "calls" in bench.status.value
+
+
+def test_old_photo_is_coloured_only_if_asked_and_a_colour_photo_never(bench, photo):
+    bench.task.value = "colorize"
+    bench.go.click()
+    assert "would discard them" in bench.status.value
+    bench.load(Picture(photo[:1]))
+    bench.task.value = "old-photo"
+    for bench.colorize.value, channels in (False, 1), (True, 3):
+        bench.go.click()
+        assert len(downloaded(bench)) == channels

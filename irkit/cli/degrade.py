@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irkit.cli import options, tasks
-from irkit.photo.damage import GREY, SENSING
+from irkit.photo.damage import SENSING
 
 if TYPE_CHECKING:
     from irkit.images import Picture
@@ -40,11 +40,11 @@ def run(args: Namespace) -> None:
     pairs = pair_files(args.inputs, args.output, suffix=suffix, others=others, degrading=True)
     if sensing and not is_stored(pairs[0][1]):
         raise ValueError(f"--task {args.task} gives no picture. End {args.output} in {STORED}.")
-    for source, _ in pairs[1:]:  # A bad file is refused before any is written.
-        _measure(source, args)
+    for source, target in pairs[1:]:  # A bad file is refused before any is written.
+        _measure(source, args, exact=is_stored(target))
 
     for source, target in tqdm(pairs, "Degrading", leave=False, disable=args.quiet):
-        measurement, picture = _measure(source, args)
+        measurement, picture = _measure(source, args, exact=is_stored(target))
         if is_stored(target):
             measurement.save(target)
         else:
@@ -53,16 +53,20 @@ def run(args: Namespace) -> None:
             tqdm.write(f"{target}: {measurement.y.shape[-2]}×{measurement.y.shape[-1]}")
 
 
-def _measure(source: Path, args: Namespace) -> tuple["Measurement", "Picture"]:
+def _measure(source: Path, args: Namespace, *, exact: bool) -> tuple["Measurement", "Picture"]:
     from irkit.images import load_picture
     from irkit.measurement import Measurement, degrade
     from irkit.photo.job import operator_for
+    from irkit.photo.tone import luma
 
     with options.naming(source):
         picture = load_picture(source)
-        x = picture.colour.expand(3, -1, -1) if args.task in GREY else picture.colour
+        x, damage = picture.colour, tasks.damage(args)
+        if damage.wants_colour():
+            # An image file's grey is luma. A measurement file names its operator, the channel mean.
+            x = (x if exact else luma(x)).expand(3, -1, -1)
         size = tuple(math.ceil(n / (args.scale or 1)) for n in x.shape[1:])
-        A = operator_for(tasks.damage(args), size, picture)
+        A = operator_for(damage, size, picture)
         noise = args.noise or 0.0
         y = degrade(x, A, noise=noise, seed=args.seed)
     return Measurement(y, A, noise, tuple(x.shape)), picture

@@ -1,10 +1,10 @@
 """``irkit invert``: restore, and steer the result toward a guide image."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from irkit.cli import options, tasks
-from irkit.photo.damage import GREY
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -44,18 +44,19 @@ def run(args: Namespace) -> None:
     from irkit.images import load_image
     from irkit.inversion import invert
     from irkit.photo.job import Job
+    from irkit.photo.tone import with_luma
     from irkit.priors import Prior
     from irkit.result import Result
 
     guide = load_image(args.guide)
-    loss = args.loss or ("swd" if args.task in GREY else "l2")
+    loss = args.loss or ("swd" if tasks.damage(args).wants_colour() else "l2")
 
     def work(job: Job, prior: Prior) -> Result:
         if job.noise:
             raise ValueError(f"It has noise of {job.noise:g}, but inversion needs a noise-free y.")
         names = ("optimiser", "iterations", "rate", "steps", "seed", "device")
         settings = {name: getattr(args, name) for name in names}
-        return invert(
+        result = invert(
             job.y,
             job.A,
             guide,
@@ -65,5 +66,9 @@ def run(args: Namespace) -> None:
             progress=not args.quiet,
             **settings,
         )
+        if not job.adds_colour():
+            return result
+        # The operator put the grey in the channel mean, but a file's grey is luma.
+        return replace(result, image=with_luma(result.image, result.image.mean(0, keepdim=True)))
 
     run_jobs(args, work, reads=[args.guide])

@@ -37,10 +37,19 @@ def add_task(parser: ArgumentParser, *, sensing: bool) -> None:
 
 def add_hints(parser: ArgumentParser) -> None:
     hints = parser.add_argument_group("the colours, for colorize and old-photo")
+    hints.add_argument(
+        "--colorize",
+        action="store_true",
+        default=None,
+        help="old-photo: colour it too, as a hint does (default: it keeps its tone or colours)",
+    )
     either = hints.add_mutually_exclusive_group()
     either.add_argument("--strokes", metavar="IMAGE", help="a few colours, painted on the photo")
     either.add_argument("--reference", metavar="IMAGE", help="a photo whose colours are wanted")
 
 
 def damage(args: Namespace) -> Damage:
-    return Damage(**{field.name: getattr(args, field.name, None) for field in fields(Damage)})
+    options = {field.name: getattr(args, field.name, None) for field in fields(Damage)}
+    if args.task == "old-photo" and "colorize" not in args:
+        options["colorize"] = True  # For degrade and invert, losing colour is part of the task.
+    return Damage(**options)

@@ -13,7 +13,7 @@ TASKS = {
     "deblur": ("blur", "kernel", "boundary"),
     "denoise": (),
     "colorize": ("strokes", "reference"),
-    "old-photo": ("mask", "scale", "downsample", "strokes", "reference"),
+    "old-photo": ("mask", "scale", "downsample", "colorize", "strokes", "reference"),
     "cs": ("ratio",),
     "walsh-hadamard": ("ratio",),
 }
@@ -26,7 +26,6 @@ NEEDS = {
     "walsh-hadamard": ("ratio",),
 }
 SENSING = ("cs", "walsh-hadamard")  # Their measurements are no pictures.
-GREY = ("colorize", "old-photo")
 MASKS = ("text", "stripe", "square", "circle", "random", "scratches")
 KERNELS = ("uniform", "anisotropic", "motion")
 
@@ -43,12 +42,17 @@ class Damage:
     kernel: str | None = None
     boundary: str | None = None
     ratio: float | None = None
+    colorize: bool | None = None
     strokes: str | None = None
     reference: str | None = None
 
     def given(self) -> list[str]:
         """The names of the options that are set."""
         return [f.name for f in fields(self)[1:] if getattr(self, f.name) is not None]
+
+    def wants_colour(self) -> bool:
+        """Whether the photo counts as grey, and is to be coloured."""
+        return self.task == "colorize" or bool(self.colorize or self.strokes or self.reference)
 
     def files(self) -> list[Path]:
         names = self.mask, self.kernel, self.strokes, self.reference

@@ -1,4 +1,4 @@
-"""Old photos: scratched, small, noisy and grey, all at once."""
+"""Old photos: scratched, small, noisy and perhaps grey, all at once."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,7 +7,8 @@ from torch import Tensor
 
 from irkit.noise_level import estimate_noise, with_allowance
 from irkit.operators import Downsample, Identity, Mask, Operator
-from irkit.photo.colour import check_hints, colorize, grey_of
+from irkit.operators.matrix import Space
+from irkit.photo import colour
 from irkit.priors import load_prior
 from irkit.restoration import restore
 from irkit.result import Result
@@ -20,29 +21,36 @@ def restore_old_photo(
     scale: int | None = None,
     kernel: str = "average",
     noise: float | None = None,
+    colorize: bool = False,
     strokes: Tensor | None = None,
     reference: Tensor | None = None,
     **settings: Any,
 ) -> Result:
-    """Fill the scratches of ``y``, ``(C, H, W)``, clean it, enlarge it, and then colour it.
+    """Fill the scratches of ``y``, ``(C, H, W)``, clean it and enlarge it.
+
+    It keeps its tone or its colours, unless ``colorize``, ``strokes`` or ``reference`` is given.
 
     Args:
         keep: ``(H, W)``, false on the scratches.
         scale: The factor to enlarge by, undoing the ``kernel`` of :class:`Downsample`.
         noise: By default it is estimated away from the scratches.
+        colorize: Then colour it as :func:`irkit.colorize` does, which refuses a colour photo.
         strokes: As for :func:`irkit.colorize`, and so is ``reference``.
         settings: Those of :func:`irkit.restore`.
     """
-    check_hints(y, strokes, reference)
-    settings["prior"] = load_prior(settings.get("prior", "tiny"))
-    grey = grey_of(y)  # A sepia tone is part of the fading.
+    colour.check_hints(y, strokes, reference)
     mask: Operator = Identity() if keep is None else Mask(keep)
-    if noise is None:
-        white = mask(grey.new_ones(1, *grey.shape))
-        noise = float(with_allowance(estimate_noise(grey[None], white)))
+    mask.measurement_shape(Space(tuple(y.shape)))  # This refuses a mask of another size.
+    colorize = colorize or strokes is not None or reference is not None
+    if colorize:
+        y = colour.grey_to_colour(y, known_pixels(mask))
+    settings["prior"] = load_prior(settings.get("prior", "tiny"))
     A = mask if scale is None else mask @ Downsample(scale, kernel)
-    clean = restore(grey, A, noise=noise, **settings)
-    coloured = colorize(clean.image.clamp(0, 1), strokes=strokes, reference=reference, **settings)
+    clean = restore(y, A, noise=print_noise(y, mask) if noise is None else noise, **settings)
+    if not colorize:
+        return clean
+    grey = clean.image.clamp(0, 1)
+    coloured = colour.colorize(grey, strokes=strokes, reference=reference, **settings)
     return replace(
         clean,
         image=coloured.image,
@@ -50,3 +58,14 @@ def restore_old_photo(
         rounds=clean.rounds + coloured.rounds,
         converged=clean.converged and coloured.converged,
     )
+
+
+def print_noise(y: Tensor, mask: Operator) -> float:
+    """The noise of an old print, away from the scratches that ``mask`` takes out."""
+    return float(with_allowance(estimate_noise(y[None], mask(y.new_ones(1, 1, *y.shape[1:])))))
+
+
+def known_pixels(A: Operator) -> Tensor | None:
+    """``(H, W)``, false on the damage, if the last step of ``A`` is a mask."""
+    last = A.parts()[-1]
+    return last.keep.view(last.keep.shape[-2:]) if isinstance(last, Mask) else None

@@ -43,6 +43,7 @@ class Workbench(w.VBox):
         self.blur = w.FloatSlider(1.5, min=0.3, max=8, step=0.1, description="Blur (px)")
         self.brush = w.IntSlider(8, min=1, max=60, description="Brush")
         self.mask = w.FileUpload(accept="image/*", description="Mask")
+        self.colorize = w.Checkbox(value=False, description="Colorize")
         self.clear = w.Button(description="Clear mask")
         self.go = w.Button(description="Restore", button_style="primary")
         self.status, self.download = w.HTML(), w.HTML()
@@ -57,6 +58,7 @@ class Workbench(w.VBox):
             self.brush,
             self.mask,
             self.clear,
+            self.colorize,
         ]
         wrapping = {"flex_flow": "row wrap"}
         pictures = w.HBox([w.Box([self.easel.widget]), self.outcome], layout=wrapping)
@@ -90,6 +92,7 @@ class Workbench(w.VBox):
             "scale": None if self.scale.value == 1 else self.scale.value,
             "blur": self.blur.value,
             "mask": "the painted mask" if marks.any() else None,
+            "colorize": self.colorize.value or None,
         }
         damage = Damage(task, **{name: chosen[name] for name in TASKS[task] if name in chosen})
         job = Job.of(self.photo, damage, self.noise, lambda name: Picture(marks[None].float()))
@@ -131,7 +134,7 @@ class Workbench(w.VBox):
             self.easel.set(~keep)
 
     def _show_options(self) -> None:
-        owners = {"scale": [self.scale], "blur": [self.blur]}
+        owners = {"scale": [self.scale], "blur": [self.blur], "colorize": [self.colorize]}
         for option, controls in (owners | {"mask": [self.brush, self.mask, self.clear]}).items():
             for control in controls:
                 control.layout.display = None if option in TASKS[self.task.value] else "none"

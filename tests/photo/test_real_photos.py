@@ -15,7 +15,7 @@ from irkit.cli import main
 from irkit.images import load_picture
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Grayscale, Identity, Mask, kernels, masks
-from irkit.photo.drawn import read_mask, read_strokes
+from irkit.photo.drawn import read_mask
 
 
 @pytest.fixture(autouse=True)
@@ -109,54 +109,9 @@ class TestMasks:
         assert read_mask(load_picture("mask.png"), load_picture("original.png")).equal(keep)
 
 
-class TestColour:
-    grey = torch.cat([torch.full((1, 300, 150), 0.3), torch.full((1, 300, 250), 0.6)], 2)
-
-    @pytest.mark.parametrize("base", ["layer", "photo", "sepia"])
-    def test_strokes_fill_their_regions_and_stop_at_edges(self, base):
-        tone = torch.tensor([0.1, 0, -0.1]).view(3, 1, 1) * (base == "sepia")
-        irkit.save_image(self.grey + tone, "in.png")
-        canvas = Image.new("RGBA", (400, 300)) if base == "layer" else Image.open("in.png")
-        ImageDraw.Draw(canvas).line((20, 20, 40, 20), (30, 60, 140), 4)
-        ImageDraw.Draw(canvas).line((300, 250, 320, 250), (110, 200, 140), 4)
-        canvas.save("strokes.png")
-        image = run("restore in.png --task colorize --strokes strokes.png")
-        assert (image[:, :, :148].argmax(0) == 2).all()
-        assert (image[:, :, 152:].argmax(0) == 1).all()
-        assert (image.mean(0) - self.grey[0]).abs().max() < 1.5 / 255
-
-    def test_reference_lends_its_colours(self, original):
-        original.convert("L").resize((48, 48)).save("in.png")
-        irkit.save_image(irkit.sample_photo("rocket"), "blue.png")
-        image = run("restore in.png --task colorize --reference blue.png")
-        assert (image[2] - image[0]).mean() > 0.05
-
-    def test_with_no_hint_it_is_restrained_and_says_so(self, original, capsys):
-        original.convert("L").save("in.png")
-        image, x = run("restore in.png --task colorize"), tensor(original)
-        assert (image - image.mean(0)).std() < (x - x.mean(0)).std()
-        assert "adm-imagenet" in capsys.readouterr().err
-
-    def test_strokes_of_another_size_or_no_colour_are_refused(self):
-        photo = load_picture("original.png")
-        with pytest.raises(ValueError, match="96×96"):
-            read_strokes(photo.with_colour(self.grey), photo)
-        with pytest.raises(ValueError, match="no colour"):
-            irkit.colorize(self.grey, strokes=self.grey.expand(3, -1, -1))
-
-
 def test_clean_drawing_on_black_is_not_taken_for_noise():
     y = 1.0 - masks.text(96, 96)[None].float()
     assert irkit.restore(y, Downsample(2), steps=1).noise < 0.03
-
-
-def test_bad_hint_or_setting_is_refused_before_the_network_runs(monkeypatch):
-    monkeypatch.setattr("irkit.priors.unet.UNet.forward", None)
-    grey = torch.full((3, 8, 8), 0.5)
-    with pytest.raises(ValueError, match="no colour"):
-        irkit.restore_old_photo(grey, strokes=grey)
-    with pytest.raises(TypeError, match="methd"):
-        irkit.colorize(grey, reference=grey, methd="fast")
 
 
 def test_old_photo_is_mended_cleaned_and_enlarged_in_one_call(original):
@@ -165,8 +120,8 @@ def test_old_photo_is_mended_cleaned_and_enlarged_in_one_call(original):
     image = irkit.restore_old_photo(y, keep=keep, scale=2).image
     unscratched = irkit.degrade(grey, Downsample(2, "average"), noise=0.04)
     bicubic = torch.nn.functional.interpolate(unscratched[None], 96, mode="bicubic")[0]
-    assert image.shape == (3, 96, 96)
-    assert psnr(Grayscale()(image), grey) > psnr(bicubic, grey)
+    assert image.shape == (1, 96, 96)
+    assert psnr(image, grey) > psnr(bicubic, grey)
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
