@@ -12,10 +12,11 @@ from torch import Tensor
 
 from irkit.inversion import invert
 from irkit.operators import Grayscale
-from irkit.photo.tone import at_most, has_colours, luma, with_luma
+from irkit.photo.tone import at_most, has_colours, with_luma
 from irkit.restoration import restore
 from irkit.result import Result
 from irkit.tensors import check_image_shape
+from irkit.utils.colour import luma
 from irkit.value_range import check_image
 
 SIDE = 256  # Of the small copy.

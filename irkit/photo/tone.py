@@ -4,20 +4,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-RED, BLUE = 0.299, 0.114  # Their weights in luma, by Rec. 601. Green has the rest.
+from irkit.utils.colour import luma
+
 SIDE = 512  # Of the copy that is judged.
 STRAY = 0.06  # How far a print's stains take its chroma from its tone.
 VIVID = 0.5  # More chroma than any toner gives. A cyanotype has about 0.35.
-
-
-def luma(image: Tensor) -> Tensor:
-    """The grey of image files, ``(1, H, W)``. Equal channels give their own value exactly."""
-    if len(image) == 1:
-        return image
-    if len(image) != 3:
-        raise ValueError(f"The image has {len(image)} channels. Give a grey or an RGB one.")
-    red, green, blue = image.split(1)
-    return green + RED * (red - green) + BLUE * (blue - green)
 
 
 def with_luma(image: Tensor, grey: Tensor) -> Tensor:
