@@ -12,6 +12,7 @@ from irkit.operators.matrix import Diagonalised, Matrix, OrthogonalRows
 from irkit.operators.probing import measured
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
+from irkit.utils.filters import pull_push
 
 MARGIN = 24  # Pixels that keep opposite edges apart.
 _BLIND_SPOTS = WeakKeyDictionary[Matrix, dict[float, float]]()  # For each noise level.
@@ -52,12 +53,22 @@ class Wiener:
             # Blurs and bicubic reduction lose whole frequencies, on which the others cast no
             # light. What is left is to drop those that the noise drowns.
             return A.V((A.s >= sigma_y.minimum(A.s.max() / 3)) * A.s_inv * A.Ut(y))
-        # First the mean of each channel, which the model would pull toward grey.
-        seen, white = (A.adjoint(v).sum((-2, -1), True) for v in (y, A(space.ones()[None])))
-        x = (seen * white / (white**2 + 1e-6)).expand(-1, *space.shape)
+        seen, white = (A.adjoint(v) for v in (y, A(space.ones()[None])))
+        if white.min() >= 0 and (white.amax(-3) == 0).any():
+            # Inside a hole, a few iterations overshoot with the colours of far-away things.
+            # So the broad shapes are interpolated, and only the detail is left to iterate on.
+            seen, white = [F.avg_pool2d(v / white.max(), 2, ceil_mode=True) for v in (seen, white)]
+            x = F.interpolate(pull_push(seen, white), space.shape[1:], mode="bilinear")
+            stages = [(1, 8)]
+        else:
+            # First the mean of each channel, which the model would pull toward grey. Then broad
+            # shapes, and finer ones: each system is then quick.
+            seen, white = (v.sum((-2, -1), True) for v in (seen, white))
+            x = (seen * white / (white**2 + 1e-6)).expand(-1, *space.shape)
+            stages = [(30, 4), (4, 4), (1, 4)]
         r = y - A(x)
-        for sigma in 30, 4, 1:  # Broad shapes, then finer ones: each system is then quick.
-            change, explained = self.update(r, self.model.covariance(sigma)[:1], sigma_y, 4)
+        for sigma, count in stages:
+            change, explained = self.update(r, self.model.covariance(sigma)[:1], sigma_y, count)
             x, r = x + change, r - explained
         return x + A.solve(r, sigma_y**2)
 
