@@ -22,7 +22,6 @@ from irkit.schedule import Level, Schedule
 from irkit.step import Step
 
 WIDE = 0.9  # A blind spot past this leaves whole shapes to invent, not only detail.
-SHAPES = 1.2  # Above this noise level a step decides shapes, and below it texture.
 DAMPING = 1.0  # With fewer steps than DDNM, each has to correct more.
 
 
@@ -35,6 +34,7 @@ class Plan(NamedTuple):
     temperature: float
     share: float
     last: float = 0.03
+    shapes: float = 1.2
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Fast(Method):
         share: Scales the noise in the directions that ``y`` sees.
         iterations: Of conjugate gradients in a step. 0 corrects the range alone, as DDNM does.
         wiener: Start from the Gaussian model's estimate, or else from the pseudo-inverse.
+        shapes: Above this noise level a step decides shapes, and below it texture.
     """
 
     adaptive = True
@@ -66,10 +67,18 @@ class Fast(Method):
     share: float | None = None
     iterations: int = 2
     wiener: bool = True
+    shapes: float | None = None
     equivariance: str | Equivariance | None = field(default="flip", kw_only=True)
 
     def __post_init__(self) -> None:
-        highest = {"eta": 1, "first": 100, "last": 100, "temperature": 1.2, "share": 1.2}
+        highest = {
+            "eta": 1,
+            "first": 100,
+            "last": 100,
+            "shapes": 100,
+            "temperature": 1.2,
+            "share": 1.2,
+        }
         for name, high in highest.items():
             if (value := getattr(self, name)) is not None:
                 number(name, value, 0, high, above=name in ("first", "last"))
@@ -96,6 +105,11 @@ class Fast(Method):
         thumbnails = prior.size is not None and max(prior.size) <= 64
         if blind > WIDE:
             plan = Plan(eta=0.65, steps=20, first=min(3 * blind, 4), temperature=1.03, share=0.98)
+            if problem.space.shape[0] == 1:
+                # One channel's noise hides as much as √3 times that in three, where it averages
+                # out. At colour's levels, the extra texture would grow into gravel.
+                levels = ("first", "last", "shapes")
+                plan = plan._replace(**{name: getattr(plan, name) / 3**0.5 for name in levels})
         elif sigma_y > 0.05:
             plan = Plan(1, 20, 1.5, 1.14 if thumbnails else 1.06, 1.005, last=0.015)
         elif sigma_y > 1e-4:
@@ -119,6 +133,7 @@ class Fast(Method):
         if (
             not (self.steps and self.first and self.last)
             or self.eta is None
+            or self.shapes is None
             or self.temperature is None
         ):
             raise ValueError("These settings depend on the problem. Call planned() first.")
@@ -128,7 +143,7 @@ class Fast(Method):
         ends = self.first ** (1 / root), min(self.first, self.last) ** (1 / root)
         level = schedule.levels(schedule.times_of(torch.linspace(*ends, self.steps) ** root))
         # A small prior invents odd shapes, so while they are decided it keeps close to its mean.
-        shaping = level.sigma_low > SHAPES
+        shaping = level.sigma_low > self.shapes
         level = level.with_fresh(torch.where(shaping, 1, self.eta) * level.b_next)
         return replace(level, fresh=torch.where(shaping, 0.8, 1) * self.temperature * level.fresh)
 
