@@ -41,6 +41,6 @@ def random_drawing(side: int, rng: np.random.Generator) -> Tensor:
 
 def _colour(rng: np.random.Generator) -> tuple[int, ...]:
     """Mostly white, black or grey, as on a page or a screen."""
-    grey = rng.choice([255, 255, 0, rng.integers(256)])
+    grey = rng.choice([255, 255, 0, int(rng.integers(256))])
     saturation = rng.choice([0, 0, 0.15, 1])
     return tuple(int(grey + saturation * (value - grey)) for value in rng.integers(256, size=3))

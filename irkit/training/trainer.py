@@ -11,10 +11,8 @@ from irkit.hardware import has_bfloat16
 from irkit.priors.unet import UNet
 from irkit.training.batches import Crops
 from irkit.training.objective import denoising_loss
+from irkit.training.optimiser import Optimiser
 from irkit.training.settings import Settings
-
-MUON_RATE, ADAM_RATE = 0.005, 0.001
-WARMUP = 100  # Steps over which the rates rise.
 
 
 class Trainer:
@@ -29,18 +27,7 @@ class Trainer:
             self.network.load_state_dict(start.state_dict())
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).requires_grad_(False)
-
-        named = dict(self.network.named_parameters())
-        inner = [n for n, p in named.items() if p.ndim == 4 and not n.startswith(("head", "tail"))]
-        self.kernels = [named.pop(name) for name in inner]
-        # Muon takes matrices only. These views share their memory with the kernels.
-        self.matrices = [k.detach().permute(0, 2, 3, 1).view(len(k), -1) for k in self.kernels]
-        self.optimisers: dict[str, torch.optim.Optimizer] = {
-            "muon": torch.optim.Muon(self.matrices, MUON_RATE, weight_decay=0.03),
-            "adam": torch.optim.AdamW(
-                named.values(), ADAM_RATE, betas=(0.9, 0.99), weight_decay=0, fused=True
-            ),
-        }
+        self.optimiser = Optimiser(self.network, settings.steps, settings.rate)
 
     def step(self, batch: Sequence[Crops]) -> Tensor:
         """Learn from one batch of crops, and return its loss."""
@@ -48,9 +35,9 @@ class Trainer:
         generator = torch.Generator(self.device).manual_seed(int(seed))
         pixels = sum(crops.x0.numel() for crops in batch)
         loss = torch.stack([self._loss(c, generator) * c.x0.numel() / pixels for c in batch]).sum()
-        self.network.zero_grad()
-        loss.backward()
-        self._update()
+        self.optimiser.step(loss, self.done)
+        self.done += 1
+        self._update_average()
         return loss.detach()
 
     def _loss(self, crops: Crops, generator: torch.Generator) -> Tensor:
@@ -62,19 +49,8 @@ class Trainer:
         return denoising_loss(estimate, x0, sigma)
 
     @torch.no_grad()
-    def _update(self) -> None:
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
-        for matrix, kernel in zip(self.matrices, self.kernels, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = kernel.grad.permute(0, 2, 3, 1).reshape_as(matrix)
-        fraction = min((self.done + 1) / WARMUP, 1 - self.done / self.settings.steps)
-        for optimiser in self.optimisers.values():
-            optimiser.param_groups[0]["lr"] = (
-                fraction * self.settings.rate * optimiser.defaults["lr"]
-            )
-            optimiser.step()
-        self.done += 1
-        # Average over the last fiftieth of the steps so far.
+    def _update_average(self) -> None:
+        """Average over the last fiftieth of the steps so far."""
         for mean, now in zip(self.average.parameters(), self.network.parameters(), strict=True):
             mean.lerp_(now, min(1.0, 50 / self.done))
 
@@ -83,7 +59,7 @@ class Trainer:
         state = {"done": torch.tensor(self.done)}
         state |= self.network.state_dict(prefix="network.")
         state |= self.average.state_dict(prefix="average.")
-        for name, optimiser in self.optimisers.items():
+        for name, optimiser in self.optimiser.parts.items():
             for index, buffers in optimiser.state_dict()["state"].items():
                 state |= {f"{name}.{index}.{key}": value for key, value in buffers.items()}
         return state
@@ -97,7 +73,7 @@ class Trainer:
         self.done = int(state["done"])
         self.network.load_state_dict(under("network."))
         self.average.load_state_dict(under("average."))
-        for name, optimiser in self.optimisers.items():
+        for name, optimiser in self.optimiser.parts.items():
             buffers = {
                 # The fused optimiser needs each buffer laid out in memory as its parameter is.
                 index: {

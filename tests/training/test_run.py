@@ -11,6 +11,7 @@ from irkit.metrics import psnr
 from irkit.priors.unet import UNet
 from irkit.priors.weights import PRIOR
 from irkit.training import run
+from irkit.training.batches import Batches
 from irkit.training.objective import draw_sigmas
 from irkit.training.photos import split_photos
 from irkit.training.settings import Settings
@@ -114,3 +115,27 @@ def test_released_checkpoint_resumes_under_its_own_command(folder, tmp_path, cap
         PRIOR.load(p)[0] for p in (tmp_path / "prior", STORED / "prior-1.safetensors")
     )
     torch.testing.assert_close(resumed, whole, atol=1e-3, rtol=0)
+
+
+def test_training_goes_on_from_a_prior(folder, tmp_path):
+    start = STORED / "prior-1.safetensors"
+    run.train(folder, tmp_path / "prior", replace(SMALL, rate=1e-3, seed=1), start=start)
+    (weights, settings), before = PRIOR.load(tmp_path / "prior"), PRIOR.load(start)[0]
+    assert settings["network"] == {"widths": [4, 8], "depths": [1, 1]}
+    torch.testing.assert_close(weights, before, atol=1e-3, rtol=0)
+
+
+def test_resuming_from_another_start_is_refused(folder, tmp_path):
+    shutil.copy(STORED / "training-checkpoint-1.safetensors", tmp_path / "prior.resume")
+    with pytest.raises(ValueError, match="start was None"):
+        run.train(folder, tmp_path / "prior", SMALL, start=STORED / "prior-1.safetensors")
+
+
+def test_augmented_batch_has_grey_pictures_and_large_crops_at_high_noise():
+    photos = [(irkit.sample_photo("coffee") * 255).byte()]
+    small, large = Batches(photos, replace(SMALL, batch=200, augment=True))[0]
+    grey = (small.x0 == small.x0[:, :1]).flatten(1).all(1)
+    assert 0.1 < grey.float().mean() < 0.3
+    assert (small.chroma[grey] == 0).float().mean() > 0.5
+    assert large.x0.shape[1:] == (3, 32, 32)
+    assert large.sigma.min() >= 0.7
