@@ -1,0 +1,1 @@
+"""What can be learnt of a measurement before it is restored: its noise, compression and blur."""
