@@ -1,6 +1,7 @@
 """Covering an image with overlapping tiles, and weights that hide their seams."""
 
 import math
+from collections.abc import Callable, Iterable
 from itertools import product
 from typing import NamedTuple
 
@@ -36,6 +37,23 @@ class Box(NamedTuple):
         """This box with a ``margin``, as far as an image of ``size`` reaches."""
         top, left = (max(0, edge - margin) for edge in self[:2])
         return Box(top, left, min(size[0], self.bottom + margin), min(size[1], self.right + margin))
+
+
+def partition(size: tuple[int, int], side: int) -> list[Box]:
+    """Squares that do not overlap, cut short at the far edges of an image of ``size``."""
+    corners = product(*(range(0, length, side) for length in size))
+    return [Box(top, left, top + side, left + side).grown(0, size) for top, left in corners]
+
+
+def map_tiles(
+    function: Callable[[Tensor], Tensor], x: Tensor, boxes: Iterable[Box], halo: int
+) -> Tensor:
+    """``function(x)`` box by box, for a function that looks no farther than ``halo`` pixels."""
+    result = torch.empty_like(x)
+    for box in boxes:
+        view = box.grown(halo, (x.shape[-2], x.shape[-1]))
+        box.of(result).copy_(box.within(view).of(function(view.of(x))))
+    return result
 
 
 def cover(size: tuple[int, int], tile: tuple[int, int], overlap: int, step: int = 1) -> list[Box]:

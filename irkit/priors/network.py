@@ -1,7 +1,6 @@
 """irkit's own kind of network as a prior."""
 
 import copy
-from itertools import product
 
 import torch
 from torch import Tensor
@@ -10,7 +9,7 @@ from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
 from irkit.priors.runner import Runner
 from irkit.priors.unet import UNet
-from irkit.tiles import Box
+from irkit.tiles import map_tiles, partition
 
 # Pixels in one pass through the network. It bounds memory, and on a CPU keeps to the cache.
 PIXELS = {"cpu": 2**16, "cuda": 2**24}
@@ -33,12 +32,8 @@ class NetworkPrior(Prior):
         size, side = (x.shape[-2], x.shape[-1]), SIDE[x.device.type]
         if size[0] * size[1] <= 2 * side**2:
             return self.run(x, sigma)
-        result = torch.empty_like(x)
-        for top, left in product(*(range(0, length, side) for length in size)):
-            box = Box(top, left, top + side, left + side).grown(0, size)
-            halo = box.grown(self.network.reach, size)
-            box.of(result).copy_(box.within(halo).of(self.run(halo.of(x), sigma)))
-        return result
+        boxes = partition(size, side)
+        return map_tiles(lambda tile: self.run(tile, sigma), x, boxes, self.network.reach)
 
     def prepared(self, space: Space, precision: str = "auto") -> "NetworkPrior":
         ready = copy.copy(self)
