@@ -3,11 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from irkit.api.surround import on_canvas
+from irkit.chain import Chain
 from irkit.method import Method
+from irkit.noise import Seed
+from irkit.operators import Blur
 from irkit.posing import Posed
 from irkit.priors import Prior
+from irkit.priors.fitting import fitted
+from irkit.problem import Problem
 from irkit.result import Result
 from irkit.solvers import Solver
+from irkit.tiles import Box
 
 
 @dataclass(frozen=True)
@@ -25,11 +32,10 @@ class Restorer:
         calls = rounds = 0
         converged = True
         for rows, part in self._parts(posed):
-            ready = part.prepare(self.prior, self.solver.precision(self.precision))
-            problem = part.problem.from_unit_range()
-            chain = self.method.chain(ready, problem, [seeds[row] for row in rows])
+            chain = self._chain(part, [seeds[row] for row in rows])
             solved = self.solver.solve(chain, progress=progress)
-            image[rows], met = part.finish(solved.x_0, project=self.method.projects)
+            x_0 = Box(0, 0, *image.shape[-2:]).of(solved.x_0)  # Without a canvas's margin.
+            image[rows], met = part.finish(x_0, project=self.method.projects)
             calls, rounds = (
                 max(calls, chain.calls * solved.network_calls),
                 max(rounds, solved.rounds),
@@ -39,14 +45,23 @@ class Restorer:
 
     def check(self, posed: Posed) -> None:
         """Refuse what ``self(posed)`` would, with no network call."""
-        ready = posed.prepare(self.prior, self.solver.precision(self.precision))
-        self.solver.check(self.method.chain(ready, posed.problem.from_unit_range()))
+        self.solver.check(self._chain(posed))
+
+    def _chain(self, posed: Posed, seed: Seed = 0) -> Chain:
+        A, problem = posed.A, posed.problem
+        # With no noise, y is exactly what the operator gives, and that mirrors the image.
+        extensible = problem.sigma_y.all() and self.prior.takes_any_size
+        if isinstance(A, Blur) and A.boundary == "unknown" and not A.cutoff and extensible:
+            canvas = on_canvas(problem.y, A.kernel, problem.sigma_y)
+            problem = Problem.of(canvas, A.circular, problem.sigma_y.flatten())
+        ready = fitted(self.prior, problem.space, self.solver.precision(self.precision))
+        return self.method.chain(ready, problem.from_unit_range(), seed)
 
     def _parts(self, posed: Posed) -> Iterator[tuple[list[int], Posed]]:
         groups: dict[tuple[object, ...], list[int]] = {}
         levels = posed.problem.sigma_y.flatten().tolist()
         for row, (level, grey) in enumerate(zip(levels, posed.grey, strict=True)):
             own = (level, row if posed.A.per_image else None) if self.method.adaptive else ()
-            groups.setdefault((grey, *own), []).append(row)
+            groups.setdefault((grey, level > 0 and isinstance(posed.A, Blur), *own), []).append(row)
         for rows in groups.values():
             yield rows, posed.select(rows)

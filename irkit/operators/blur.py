@@ -1,5 +1,6 @@
 """Convolution with a known kernel."""
 
+from functools import cached_property
 from itertools import count
 
 import torch
@@ -22,12 +23,13 @@ class Blur(Operator):
     Args:
         kernel: A 2-D tensor. :mod:`irkit.operators.kernels` has the usual ones.
         boundary: What lies outside the image: its mirror image (``"reflect"``), black
-            (``"zero"``) or its other side (``"circular"``). Only the first suits real photos.
+            (``"zero"``) or its other side (``"circular"``). In a real photo it is ``"unknown"``.
+            That blurs as ``"reflect"`` does, but :func:`irkit.restore` estimates the surround.
         cutoff: Singular values below this become zero, as in the papers' tasks: those of each
             axis for a separable kernel, those of the whole blur when it is circular.
     """
 
-    def __init__(self, kernel: Tensor, boundary: str = "reflect", cutoff: float = 0.0) -> None:
+    def __init__(self, kernel: Tensor, boundary: str = "unknown", cutoff: float = 0.0) -> None:
         given = as_tensor("The kernel", kernel)
         self.kernel = given.to(torch.float64, copy=True)
         if self.kernel.ndim != 2:
@@ -36,7 +38,7 @@ class Blur(Operator):
             )
         if not (self.kernel.isfinite().all() and self.kernel.any()):
             raise ValueError("The kernel is all zero, or holds NaN. Give weights that sum to 1.")
-        self.boundary = choice("boundary", boundary, ("reflect", "zero", "circular"))
+        self.boundary = choice("boundary", boundary, ("unknown", "reflect", "zero", "circular"))
         self.cutoff = number("cutoff", cutoff, 0, 1)
         self.picture = bool((self.kernel >= 0).all() and self.kernel.sum() < 1.001)
         self._axes = _split(self.kernel)
@@ -45,9 +47,14 @@ class Blur(Operator):
                 f"cutoff is {cutoff}, but this kernel is not separable, so its blur has no fast "
                 "SVD to cut. Use boundary='circular', or no cutoff."
             )
-        if boundary == "reflect" and not cutoff:
+        if boundary in ("unknown", "reflect") and not cutoff:
             self.reach = max(self.kernel.shape) // 2
         super().__init__(kernel=self.kernel, boundary=boundary, cutoff=self.cutoff)
+
+    @cached_property
+    def circular(self) -> "Blur":
+        """The same blur on an image that wraps around."""
+        return Blur(self.kernel, "circular", self.cutoff)
 
     def _for_measuring(self, space: Space) -> Matrix:
         """Only to blur a large image, an SVD is not worth its cubic time."""
@@ -90,7 +97,7 @@ def _split(kernel: Tensor) -> tuple[Tensor, Tensor] | None:
     return column, Vt[0] * (s[0] * U[:, 0].abs().sum() / mass)
 
 
-def _transfer(kernel: Tensor, size: Shape) -> Tensor:
+def transfer_function(kernel: Tensor, size: Shape) -> Tensor:
     """The kernel's Fourier transform on a periodic image of ``size``."""
     rows, columns = (_offsets(taps) % n for taps, n in zip(kernel.shape, size, strict=True))
     point = kernel.new_zeros(size).index_put_((rows[:, None], columns), kernel, accumulate=True)
@@ -99,7 +106,7 @@ def _transfer(kernel: Tensor, size: Shape) -> Tensor:
 
 def _circular(kernel: Tensor, space: Space, cutoff: float) -> Matrix:
     size = space.shape[1:]
-    K = _transfer(kernel, size)
+    K = transfer_function(kernel, size)
     K = (K * (K.abs() >= cutoff)).to(space.device, space.dtype.to_complex())
     phase = K.sgn().conj().resolve_conj()
     return Diagonalised(
@@ -116,7 +123,7 @@ def _padded(kernel: Tensor, space: Space, boundary: str) -> Matrix:
     """Extend the image until the kernel cannot wrap around, blur it there, and crop."""
     height, width = size = space.shape[1:]
     padded = tuple(smooth_length(n + taps - 1) for n, taps in zip(size, kernel.shape, strict=True))
-    K = _transfer(kernel, padded).to(space.device, space.dtype.to_complex())
+    K = transfer_function(kernel, padded).to(space.device, space.dtype.to_complex())
     if boundary == "zero":
         return Matrix(
             lambda x: irfft2(K * rfft2(x, padded), padded)[..., :height, :width],

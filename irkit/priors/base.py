@@ -27,6 +27,10 @@ class Prior(ABC):
     tileable = False
     device = torch.device("cpu")
 
+    @property
+    def takes_any_size(self) -> bool:
+        return self.size is None or self.tileable
+
     @abstractmethod
     def denoise(self, x: Tensor, sigma: Tensor) -> Tensor:
         r"""Return :math:`E[x_0 \mid x]` for a batch :math:`x = x_0 + \sigma n`.

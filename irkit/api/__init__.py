@@ -1,0 +1,1 @@
+"""The parts of :func:`irkit.restore` that deal with real photos."""
