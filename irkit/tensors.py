@@ -19,6 +19,14 @@ def check_floats(name: str, x: object) -> None:
         raise ValueError(f"{name} holds {x.dtype}. Expected float32 or float64: use {fix}.")
 
 
+def check_finite(name: str, x: Tensor) -> None:
+    if not x.isfinite().all():
+        raise ValueError(
+            f"{name} holds NaN or infinity in {int((~x.isfinite()).sum())} places. Expected finite "
+            "values: if they mark missing pixels, set them to 0 and pass a Mask."
+        )
+
+
 def check_image_shape(name: str, shape: Sequence[int]) -> None:
     """Refuse a shape that is no image and no batch of images."""
     if len(shape) not in (3, 4) or 0 in shape:

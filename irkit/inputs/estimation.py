@@ -1,0 +1,141 @@
+"""Estimating a picture's noise and blur from the picture alone."""
+
+import math
+from dataclasses import replace
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from irkit.inputs import estimator as network
+from irkit.inputs.bands import band_spectrum
+from irkit.inputs.jpeg import BLOCK, find_quantisation
+from irkit.inputs.noise_model import NoiseModel
+from irkit.tensors import as_tensor, check_finite, check_floats
+from irkit.utils.filters import local_mean, pull_push
+
+PATCHES = 64  # At most this many are read, so a large picture takes no longer.
+CAUTION = 0.88  # A lens's own softness adds to the blur that is read, and too wide a kernel rings.
+LEAST_BLUR = 0.3  # A Gaussian this narrow changes nothing that shows.
+WIDEST_BLUR = 3.2  # Past this, the network's readings level off.
+
+
+def estimate_noise(y: Tensor, keep: Tensor | None = None) -> NoiseModel:
+    """Measure the noise and the JPEG artefacts of one picture ``(C, H, W)``, grey or RGB.
+
+    Pass the result as ``noise=`` to :func:`irkit.restore`. Scaling or shifting the picture's
+    values scales the levels and changes nothing else.
+
+    Args:
+        keep: ``(H, W)``, false on pixels to ignore, such as scratches.
+    """
+    patches = _known_patches(y, keep)
+    readings = _read(patches)
+    found = noise_model(patches, readings)
+    camera = _from_camera(found, float(readings.blur))
+    confidence = max(_confidence(found, patches, y[0].numel()), camera)
+    return replace(found, confidence=confidence, camera=camera)
+
+
+def _confidence(noise: NoiseModel, patches: Tensor, pixels: int) -> float:
+    """How likely it is that ``noise`` is no texture, by a logistic model of four signs of that."""
+    luminance, colour = noise.spectrum + 1e-9
+    side = min(16, *patches.shape[2:])
+    if side < BLOCK:
+        return 0.0
+    squares = patches.expand(-1, 3, -1, -1).unfold(2, side, side).unfold(3, side, side)
+    finest = band_spectrum(squares.permute(0, 2, 3, 1, 4, 5).reshape(-1, 1, 3, side, side))[
+        :, 0, -1
+    ]
+    contrast = 3**0.5 * patches.mean(1).std(correction=0) + 1e-9
+    log_odds = (
+        0.0
+        - 0.9 * (luminance[1:4].mean() / contrast).log()  # It makes up much of the picture.
+        - 2.1 * (finest.quantile(0.15) / luminance[-1]).clamp(min=0.5).log()  # No place is calm.
+        - 1.9 * (4 * (luminance[1] / luminance[-1]).log() - 0.4).clamp(0, 1)  # It is not white.
+        + 1.3 * (colour[:3].mean() / luminance[:3].mean()).clamp(max=1)  # It has no colour.
+    )
+    # A large picture is seldom one texture all over.
+    return float((log_odds + 2 * max(math.log(pixels / 256**2), 0)).sigmoid())
+
+
+def _from_camera(noise: NoiseModel, blur: float) -> float:
+    """From 0 to 1, how much this is like a camera's own JPEG: soft, with coarse, coloured grain."""
+    if noise.jpeg is None:
+        return 0.0
+    luminance, colour = noise.spectrum + 1e-12
+    signs = (
+        (blur + 0.015) / 0.04,
+        (luminance[1] / luminance[4] - 1.5) / 0.7,
+        (colour[1] / luminance[1] - 0.35) / 0.2,
+        (noise.grain / luminance[2] - 0.03) / 0.1,
+    )
+    return min(max(min(map(float, signs)), 0), 1)
+
+
+def noise_model(patches: Tensor, readings: network.Readings) -> NoiseModel:
+    """The noise of one picture, from its ``patches`` and the network's ``readings`` of them."""
+    # A few pixels cannot tell noise from detail, and count as clean.
+    scale = network.detail_scale(patches[None]) * (min(patches.shape[2:]) >= BLOCK)
+    darkest, brightest = local_mean(patches.mean(1), 5).aminmax()
+    return NoiseModel(
+        spectrum=network.expanded(readings.spectrum[0], scale),
+        shading=readings.shading[0].exp(),
+        brightness=(float(darkest), float(brightest)),
+        grain=float(network.expanded(readings.grain, scale)),
+        jpeg=find_quantisation(patches),
+        aliasing=float(readings.aliasing.clamp(0, 1)),
+        grey=bool((patches == patches[:, :1]).all()),
+        tuning=readings.tuning[0],
+    )
+
+
+def estimate_blur(y: Tensor, keep: Tensor | None = None) -> float:
+    """The standard deviation, in pixels, of the Gaussian blur of one picture ``(C, H, W)``.
+
+    It errs low, since too wide a kernel makes edges ring, and a sharp picture gives 0.3.
+    ``keep`` is as for :func:`estimate_noise`.
+    """
+    width = float(_read(_known_patches(y, keep)).blur)
+    if width > WIDEST_BLUR and min(y.shape[1:]) >= 2 * network.PATCH:
+        known = None if keep is None else F.avg_pool2d(keep[None].float(), 2)[0] == 1
+        width = max(width, 2 * estimate_blur(F.avg_pool2d(y, 2), known) / CAUTION)
+    return max(round(CAUTION * width, 2), LEAST_BLUR)
+
+
+def sample_patches(y: Tensor, count: int = PATCHES) -> Tensor:
+    """Up to ``count`` patches from all over ``y``, ``(C, H, W)``, that start at multiples of 8."""
+    (height, width), side = y.shape[1:], network.PATCH
+    rows = min(math.ceil(height / side), math.ceil((count * height / width) ** 0.5), count)
+    columns = min(math.ceil(width / side), count // rows)
+    tops, lefts = (
+        (torch.linspace(0, max(0, length - side), number) // BLOCK * BLOCK).int().tolist()
+        for length, number in ((height, rows), (width, columns))
+    )
+    patches = [y[:, top : top + side, left : left + side] for top in tops for left in lefts]
+    return torch.stack(patches).detach().to("cpu", torch.float32)
+
+
+def _known_patches(y: Tensor, keep: Tensor | None) -> Tensor:
+    """Patches of ``y``: those that ``keep`` leaves most of, with their gaps filled smoothly."""
+    check_floats("y", y)
+    if y.ndim != 3 or len(y) not in (1, 3) or 0 in y.shape:
+        raise ValueError(f"y has shape {tuple(y.shape)}. Give one grey or RGB image, (C, H, W).")
+    if keep is None or (keep := as_tensor("keep", keep) != 0).all():
+        patches = sample_patches(y)
+    elif keep.shape == y.shape[1:]:
+        patches, known = sample_patches(y, 4 * PATCHES), sample_patches(keep[None], 4 * PATCHES)
+        fraction = known.mean((1, 2, 3))
+        fullest = (fraction >= 0.7 * fraction.max()).nonzero()[:, 0]
+        chosen = fullest[:: math.ceil(len(fullest) / PATCHES)]
+        patches = pull_push(patches[chosen].where(known[chosen] > 0, 0), known[chosen])
+    else:
+        raise ValueError(f"keep has shape {tuple(keep.shape)}. Give y's, {tuple(y.shape[1:])}.")
+    check_finite("y", patches)
+    return patches
+
+
+@torch.no_grad()
+@torch.autocast("cpu", enabled=False)
+def _read(patches: Tensor) -> network.Readings:
+    return network.bundled_estimator()(patches.expand(-1, 3, -1, -1)[None])
