@@ -14,6 +14,7 @@ HELP = {
     "holdout": "keep every Nth photo out, to score on; 0 keeps none out",
     "seed": "seed of the weights, crops and noise",
     "rate": "scales the learning rates",
+    "blend": "with --start, how far to go from its weights toward the new ones",
 }
 
 

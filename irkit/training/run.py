@@ -1,5 +1,6 @@
 """Training a prior on a folder of photos, with progress and checkpoints."""
 
+import copy
 import json
 import time
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from irkit.hardware import choose_device
 from irkit.metrics import psnr
 from irkit.priors.loading import BUNDLED
 from irkit.priors.runner import weights_hash
+from irkit.priors.unet import UNet
 from irkit.priors.weights import load_network, save_network
 from irkit.storage import Format
 from irkit.training.batches import Batches, prefetched
@@ -24,7 +26,8 @@ from irkit.training.settings import Settings
 from irkit.training.trainer import Trainer
 
 CHECKPOINT = Format("training checkpoint", version=2)
-ADDED_IN_2 = {"rate": 1.0, "augment": False, "start": None}  # What every run of version 1 had.
+# What every run of version 1 had.
+ADDED_IN_2 = {"rate": 1.0, "augment": False, "blend": 1.0, "start": None}
 SAVE_EVERY = 300.0  # Seconds of work that a kill can cost.
 
 
@@ -54,6 +57,8 @@ def train(
             f"{output} exists, with no run to resume. Move it, or choose another name."
         )
     first = None if start is None else load_network(BUNDLED if start == "tiny" else start)
+    if first is None and settings.blend < 1:
+        raise ValueError("blend needs a prior to start from. Give one, or leave it out.")
     if first is not None:
         widths, depths = (tuple(first.config[name]) for name in ("widths", "depths"))
         settings = replace(settings, widths=widths, depths=depths)
@@ -67,8 +72,9 @@ def train(
 
     def save() -> dict[str, float]:
         CHECKPOINT.save(checkpoint, trainer.state(), recipe)
-        scores = {"held_out_psnr": _score(trainer, held)} if held else {}
-        save_network(trainer.average, output, recipe | scores | {"steps_done": trainer.done})
+        network = blended(first, trainer.average, settings.blend) if first else trainer.average
+        scores = {"held_out_psnr": _score(network, held)} if held else {}
+        save_network(network, output, recipe | scores | {"steps_done": trainer.done})
         return scores
 
     saved = time.monotonic()
@@ -87,6 +93,14 @@ def train(
     checkpoint.unlink()
 
 
+def blended(first: UNet, trained: UNet, fraction: float) -> UNet:
+    """The network whose weights lie this ``fraction`` of the way from ``first`` to ``trained``."""
+    network = copy.deepcopy(trained)
+    for weight, start in zip(network.parameters(), first.parameters(), strict=True):
+        weight.lerp_(start.to(weight), 1 - fraction)
+    return network
+
+
 def _load_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Tensor]:
     state, stored = CHECKPOINT.load(path)
     stored = ADDED_IN_2 | stored
@@ -99,13 +113,13 @@ def _load_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def _score(trainer: Trainer, held: Sequence[Tensor]) -> float:
+def _score(network: UNet, held: Sequence[Tensor]) -> float:
     """Mean PSNR after denoising noise of 25/255, on a corner of up to 24 held-out photos."""
-    generator = torch.Generator().manual_seed(0)
-    sigma = torch.tensor(2 * 25 / 255, device=trainer.device)
+    generator, device = torch.Generator().manual_seed(0), network.head.weight.device
+    sigma = torch.tensor(2 * 25 / 255, device=device)
     scores = []
     for photo in held[:24]:
-        x0 = photo[None, :, :256, :256].to(trainer.device) / 127.5 - 1
+        x0 = photo[None, :, :256, :256].to(device) / 127.5 - 1
         x = x0 + sigma * torch.randn(x0.shape, generator=generator).to(x0)
-        scores.append(psnr((trainer.average(x, sigma) + 1) / 2, (x0 + 1) / 2))
+        scores.append(psnr((network(x, sigma) + 1) / 2, (x0 + 1) / 2))
     return round(float(torch.cat(scores).mean()), 2)

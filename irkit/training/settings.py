@@ -18,6 +18,8 @@ class Settings:
         rate: Scales the learning rates.
         augment: Also train on grey, toned, dark and drawn pictures, and at high noise on crops of
             twice the side.
+        blend: When starting from a prior, the result lies this far from its weights toward the
+            new ones. Less than 1 keeps more of its behaviour.
     """
 
     steps: int = 40_000
@@ -29,6 +31,7 @@ class Settings:
     seed: int = 0
     rate: float = 1.0
     augment: bool = False
+    blend: float = 1.0
 
     def __post_init__(self) -> None:
         for name in ("steps", "batch", "crop", "widths", "depths"):
@@ -44,5 +47,7 @@ class Settings:
             raise ValueError(f"holdout is {self.holdout}. Use 2 or more, or 0 to keep none out.")
         if not 0 < self.rate <= 10:
             raise ValueError(f"rate is {self.rate}, but must be above 0 and at most 10.")
+        if not 0 < self.blend <= 1:
+            raise ValueError(f"blend is {self.blend}, but must be above 0 and at most 1.")
         if self.seed < 0:
             raise ValueError(f"seed is {self.seed}, but must be at least 0.")

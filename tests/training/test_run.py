@@ -139,3 +139,13 @@ def test_augmented_batch_has_grey_pictures_and_large_crops_at_high_noise():
     assert (small.chroma[grey] == 0).float().mean() > 0.5
     assert large.x0.shape[1:] == (3, 32, 32)
     assert large.sigma.min() >= 0.7
+
+
+def test_blend_lies_between_the_first_weights_and_the_trained_ones(folder, tmp_path):
+    start = STORED / "prior-1.safetensors"
+    for blend in 1, 0.25:
+        run.train(folder, tmp_path / str(blend), replace(SMALL, rate=10, blend=blend), start=start)
+    first, whole, part = (PRIOR.load(p)[0] for p in (start, tmp_path / "1", tmp_path / "0.25"))
+    assert (whole["tail.weight"] - first["tail.weight"]).abs().max() > 1e-3
+    expected = {name: weight.lerp(whole[name], 0.25) for name, weight in first.items()}
+    torch.testing.assert_close(part, expected, atol=1e-4, rtol=2e-3)
