@@ -54,10 +54,15 @@ class Wiener:
             # light. What is left is to drop those that the noise drowns.
             return A.V((A.s >= sigma_y.minimum(A.s.max() / 3)) * A.s_inv * A.Ut(y))
         seen, white = (A.adjoint(v) for v in (y, A(space.ones()[None])))
-        if white.min() >= 0 and (white.amax(-3) == 0).any():
+        lit = white > 1e-4 * white.abs().max()
+        holes = white.min() > -0.2 * white.max() and not lit.all()
+        sensing = isinstance(A, OrthogonalRows) and not A.disjoint
+        if holes and not sensing:
             # Inside a hole, a few iterations overshoot with the colours of far-away things.
             # So the broad shapes are interpolated, and only the detail is left to iterate on.
-            seen, white = [F.avg_pool2d(v / white.max(), 2, ceil_mode=True) for v in (seen, white)]
+            seen, white = [
+                F.avg_pool2d(lit * v / white.max(), 2, ceil_mode=True) for v in (seen, white)
+            ]
             x = F.interpolate(pull_push(seen, white), space.shape[1:], mode="bilinear")
             stages = [(1, 8)]
         else:
