@@ -31,6 +31,7 @@ parts:
     chapters:
       - file: docs/python
       - file: docs/command-line
+      - file: docs/noise
       - file: docs/methods
       - file: docs/solvers
       - file: docs/operators

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from irkit.fast import Fast
     from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
     from irkit.images import load_image, save_image
+    from irkit.inputs.estimation import estimate_blur, estimate_noise
     from irkit.inversion import invert
     from irkit.measurement import Measurement, degrade
     from irkit.parallel import Parallel
@@ -44,6 +45,8 @@ __all__ = [
     "Result",
     "colorize",
     "degrade",
+    "estimate_blur",
+    "estimate_noise",
     "evaluate",
     "invert",
     "load_image",
@@ -64,6 +67,7 @@ _HOMES = {
     "evaluation": ("evaluate",),
     "fast": ("Fast",),
     "guidance": ("CDDB", "DDPG", "DDRM", "DPS", "DiffPIR", "PiGDM"),
+    "inputs.estimation": ("estimate_blur", "estimate_noise"),
     "inversion": ("invert",),
     "parallel": ("Parallel",),
     "images": ("load_image", "save_image"),

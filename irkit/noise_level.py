@@ -1,11 +1,11 @@
 """How noisy a measurement is: checking the level that was given, or choosing one."""
 
-import warnings
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from irkit.inputs.estimation import estimate_noise
 from irkit.operators import Blur, Identity, Operator
 from irkit.operators.matrix import Space
 from irkit.operators.probing import amplifies_noise
@@ -13,7 +13,6 @@ from irkit.operators.probing import amplifies_noise
 NoiseLevel = float | Sequence[float] | Tensor
 FLOOR = 0.02  # Covers JPEG at quality 85.
 ENLARGING_FLOOR = 0.012  # Enlarging spreads artefacts, but does not amplify them.
-BLOCK = 16
 
 
 def noise_levels(noise: NoiseLevel, count: int) -> Tensor:
@@ -50,41 +49,25 @@ def choose_noise(y: Tensor, A: Operator, space: Space) -> Tensor:
     amplified = needs_noise(A, space)
     if A.scale == 1 and not amplified:
         return torch.zeros(len(y), dtype=torch.float64)
-    estimate = estimate_noise(y, A.matrix(space)(space.ones()[None]))
+    estimate = white_levels(y, A.matrix(space)(space.ones()[None]))
     if not amplified:
         return estimate.clamp(ENLARGING_FLOOR, 1)
-    return (estimate if isinstance(A, Identity) else with_allowance(estimate)).clamp(max=1)
+    # Too high a level only softens, but too low a one grows artefacts.
+    return estimate.clamp(max=1) if isinstance(A, Identity) else (1.15 * estimate).clamp(FLOOR, 1)
 
 
-def with_allowance(estimate: Tensor) -> Tensor:
-    """A level that is safe to restore with. Too high only softens, but too low grows artefacts."""
-    return (1.15 * estimate).clamp(min=FLOOR)
+def white_levels(y: Tensor, white: Tensor) -> Tensor:
+    """The level of white noise that stands for the noise of each picture in the batch ``y``.
 
-
-def estimate_noise(y: Tensor, white: Tensor) -> Tensor:
-    """The noise in each picture of a batch, from the median of its finest wavelet detail.
-
-    Photos have little there, and the median ignores their edges (Donoho and Johnstone, 1994).
-    ``white`` is the measurement of a white image: where that has detail, it is the operator's.
-    Measurements that are not laid out as pictures give 0.
+    ``white`` is the measurement of a white image: where that is uneven, the pattern is the
+    operator's and no noise. Measurements that are not laid out as pictures give 0.
     """
-    from skimage.restoration import estimate_sigma
-
     levels = torch.zeros(len(y), dtype=torch.float64)
-    if y.ndim != 4 or min(y.shape[-2:]) < 4:
-        return levels
-    side = min(BLOCK, *y.shape[-2:])
-    for i, pair in enumerate(zip(y, white.expand_as(y), strict=True)):
-        blocks, pattern = (v.unfold(1, side, side).unfold(2, side, side) for v in pair)
-        # Holes, their edges and blown highlights say nothing of the noise.
-        intact = pattern.amax((-2, -1)) - pattern.amin((-2, -1)) < 0.05
-        contrast = blocks.amax((-2, -1)) - blocks.amin((-2, -1))
-        if (telling := intact & (contrast > 0)).any():
-            # Fine texture passes for noise, so only the calmer half of the picture is asked.
-            calm = blocks[telling & (contrast <= contrast[telling].median())]
-            strip = calm[:: 1 + len(calm) // 4096].flatten(0, 1).T
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # It suspects a short side of being the colours.
-                # It leaves out details of exactly 0, and on pure black would see only the edges.
-                levels[i] = float(estimate_sigma(strip.cpu().numpy() + 0.5))
-    return levels.nan_to_num(0)
+    if y.ndim == 4:
+        for i, (picture, pattern) in enumerate(zip(y, white.expand_as(y), strict=True)):
+            even = (pattern - pattern.abs().amax((1, 2), keepdim=True)).abs().amax(0) < 0.05
+            keep = even if pattern.max() > 0.05 else None  # A derivative has no pattern.
+            parts = [picture] if len(picture) == 3 else picture.split(1)
+            if keep is None or keep.float().mean() > 0.2:
+                levels[i] = max(estimate_noise(part, keep).level for part in parts)
+    return levels

@@ -16,8 +16,8 @@ from irkit.operators.probing import measured
 from irkit.priors import Prior
 from irkit.priors.fitting import fitted
 from irkit.problem import Problem
-from irkit.tensors import check_floats
-from irkit.value_range import check_finite, check_range
+from irkit.tensors import check_finite, check_floats
+from irkit.value_range import check_range
 
 MAX_PIXELS = 4096**2  # In an image that is restored whole.
 TOLERANCE = 1e-5  # How closely a noise-free result must reproduce its measurement.
@@ -94,7 +94,7 @@ def pose(
         device = home  # The tensors inside a user's function cannot be moved.
     y = y.detach().to(choose_device(device))
     space = image_space(y, A, shape)
-    _check_size(space)
+    check_size(space)
     batched = y.shape != A.measurement_shape(space)
     y, final = (y, (len(y), *space.shape)) if batched else (y[None], space.shape)
     levels = None if noise is None else noise_levels(noise, len(y))
@@ -130,7 +130,7 @@ def image_space(y: Tensor, A: Operator, shape: Sequence[int] | None) -> Space:
     return A.space_behind(y, shape)
 
 
-def _check_size(space: Space) -> None:
+def check_size(space: Space) -> None:
     if math.prod(space.shape[1:]) > MAX_PIXELS:
         raise ValueError(
             f"The restored image would be {space.shape[1]}×{space.shape[2]}, past the limit of "

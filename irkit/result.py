@@ -1,12 +1,13 @@
 """What a restoration returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 
 import torch
 from torch import Tensor
 
 from irkit.images import Picture, encode
+from irkit.inputs.noise_model import NoiseModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,10 @@ class Result:
         rounds: Batches that had to wait for each other.
         converged: False if the solver stopped short of the fixed point, or if a noise-free result
             misses its measurement by more than 1e-5.
-        noise: The noise level that was given or chosen; a list for a batch.
+        noise: The noise level that was given or chosen; a list for a batch. An estimated one is
+            that of the white noise which would hide about as much.
+        noise_model: What was found in ``y``, if its noise was estimated; a list for a batch.
+        plausible: False if the result looks like amplified noise, and not like its input.
     """
 
     image: Tensor = field(repr=False)
@@ -27,16 +31,22 @@ class Result:
     rounds: int
     converged: bool
     noise: float | list[float]
+    _: KW_ONLY
+    noise_model: NoiseModel | list[NoiseModel] | None = None
+    plausible: bool = True
 
     @staticmethod
     def stacked(results: Sequence["Result"]) -> "Result":
         """The results of single images as one batch, with the greatest of their costs."""
+        models = [r.noise_model for r in results if isinstance(r.noise_model, NoiseModel)]
         return Result(
             torch.stack([result.image for result in results]),
             max(result.network_calls for result in results),
             max(result.rounds for result in results),
             all(result.converged for result in results),
             torch.tensor([result.noise for result in results], dtype=torch.float64).tolist(),
+            noise_model=models or None,
+            plausible=all(result.plausible for result in results),
         )
 
     def _repr_png_(self) -> bytes:

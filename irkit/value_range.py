@@ -5,32 +5,31 @@ import warnings
 
 from torch import Tensor
 
-from irkit.noise_level import estimate_noise
+from irkit.noise_level import white_levels
 from irkit.operators.matrix import Matrix, Space
 from irkit.operators.probing import stretch
-from irkit.tensors import check_floats
-
-
-def check_finite(name: str, x: Tensor) -> None:
-    if not x.isfinite().all():
-        raise ValueError(
-            f"{name} holds NaN or infinity in {int((~x.isfinite()).sum())} places. Expected finite "
-            "values: if they mark missing pixels, set them to 0 and pass a Mask."
-        )
+from irkit.tensors import check_finite, check_floats
 
 
 def check_range(y: Tensor, A: Matrix, space: Space, noise: Tensor, *, picture: bool) -> None:
     """Refuse a batch ``y`` that no images in [0, 1] can give, even with ``noise`` on top."""
     white = A(space.ones()[None])
     if picture:
-        wrong = _strays(y, white, noise)
-        if wrong.any():  # It may only be noisier than was said.
-            wrong = _strays(y, white, noise.maximum(estimate_noise(y, white).clamp(max=0.15)))
+        check_picture_range(y, white, noise)
     else:
         # An image lies within half the cube's diagonal of mid-grey, and A stretches only so far.
         reach = stretch(A, space) * math.sqrt(math.prod(space.shape)) / 2
         allowed = 2 * (reach + noise.to(y) * math.sqrt(y[0].numel()))
-        wrong = (y - white / 2).reshape(len(y), -1).norm(dim=1) > allowed
+        _refuse(y, (y - white / 2).reshape(len(y), -1).norm(dim=1) > allowed)
+
+
+def check_picture_range(y: Tensor, white: Tensor, noise: Tensor) -> None:
+    """The same for pictures. ``white`` is the measurement of a white image."""
+    if _strays(y, white, noise).any():  # It may only be noisier than was said.
+        _refuse(y, _strays(y, white, noise.maximum(white_levels(y, white).clamp(max=0.15))))
+
+
+def _refuse(y: Tensor, wrong: Tensor) -> None:
     if wrong.any():
         raise ValueError(
             f"y holds values from {y[wrong].min():.3g} to {y[wrong].max():.3g}, which no image in "

@@ -98,7 +98,7 @@ def test_tiles_leave_no_seam_and_cost_no_quality(A):
 def test_batch_of_large_photos_is_its_photos_alone():
     y, A = torch.stack([ramp(8, 100), 1 - ramp(8, 100)]), Downsample(4)
     together = irkit.restore(y, A, seed=[1, 2], tile=128, steps=2)
-    assert together.noise == pytest.approx([0.012, 0.012])
+    assert [str(found) for found in together.noise_model] == ["clean", "clean"]
     assert together.image[1].equal(irkit.restore(y[1], A, seed=2, tile=128, steps=2).image)
 
 

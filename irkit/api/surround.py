@@ -3,9 +3,6 @@
 Near the frame, a real blur has taken in light from outside. So the photo is laid on a larger
 canvas, whose margin is filled with what the camera most likely would have seen there. On that
 canvas the blur can be circular, which has an SVD at the speed of the FFT.
-
-References:
-    After Reeves (2005), Fast image restoration without boundary artifacts.
 """
 
 import torch

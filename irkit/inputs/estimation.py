@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -12,12 +13,14 @@ from irkit.inputs.bands import band_spectrum
 from irkit.inputs.jpeg import BLOCK, find_quantisation
 from irkit.inputs.noise_model import NoiseModel
 from irkit.tensors import as_tensor, check_finite, check_floats
+from irkit.tiles import Box
 from irkit.utils.filters import local_mean, pull_push
 
 PATCHES = 64  # At most this many are read, so a large picture takes no longer.
-CAUTION = 0.88  # A lens's own softness adds to the blur that is read, and too wide a kernel rings.
-LEAST_BLUR = 0.3  # A Gaussian this narrow changes nothing that shows.
-WIDEST_BLUR = 3.2  # Past this, the network's readings level off.
+# The network's readings of blur, and the widths to use. On sharp photos, each reading is the median
+# for a blur that is about a tenth wider. The first width is too narrow to change anything.
+READINGS, WIDTHS = (0.15, 0.4, 0.85, 1.25, 2.1, 3.3), (0.3, 0.7, 0.95, 1.2, 1.85, 3.1)
+WIDEST_BLUR = 3.2  # Past this the readings level off, so the picture is read at half its size.
 
 
 def estimate_noise(y: Tensor, keep: Tensor | None = None) -> NoiseModel:
@@ -96,11 +99,16 @@ def estimate_blur(y: Tensor, keep: Tensor | None = None) -> float:
     It errs low, since too wide a kernel makes edges ring, and a sharp picture gives 0.3.
     ``keep`` is as for :func:`estimate_noise`.
     """
-    width = float(_read(_known_patches(y, keep)).blur)
-    if width > WIDEST_BLUR and min(y.shape[1:]) >= 2 * network.PATCH:
-        known = None if keep is None else F.avg_pool2d(keep[None].float(), 2)[0] == 1
-        width = max(width, 2 * estimate_blur(F.avg_pool2d(y, 2), known) / CAUTION)
-    return max(round(CAUTION * width, 2), LEAST_BLUR)
+    reading = float(_read(_known_patches(y, keep)).blur)
+    width = round(float(np.interp(reading, READINGS, WIDTHS)), 2)
+    if reading > WIDEST_BLUR and min(y.shape[1:]) >= 2 * network.PATCH:
+        known = (
+            None
+            if keep is None
+            else F.avg_pool2d(as_tensor("keep", keep)[None].bool().float(), 2)[0] == 1
+        )
+        return max(width, 2 * estimate_blur(F.avg_pool2d(y, 2), known))
+    return width
 
 
 def sample_patches(y: Tensor, count: int = PATCHES) -> Tensor:
@@ -123,14 +131,24 @@ def _known_patches(y: Tensor, keep: Tensor | None) -> Tensor:
         raise ValueError(f"y has shape {tuple(y.shape)}. Give one grey or RGB image, (C, H, W).")
     if keep is None or (keep := as_tensor("keep", keep) != 0).all():
         patches = sample_patches(y)
-    elif keep.shape == y.shape[1:]:
+    elif keep.shape == y.shape[1:] and keep.any():
+        rows, columns = (keep.any(axis).nonzero()[:, 0] for axis in (1, 0))
+        top, left = (int(lines[0]) // BLOCK * BLOCK for lines in (rows, columns))
+        box = Box(top, left, int(rows[-1]) + 1, int(columns[-1]) + 1)  # Of a cut-out, say.
+        y, keep = box.of(y), box.of(keep)
         patches, known = sample_patches(y, 4 * PATCHES), sample_patches(keep[None], 4 * PATCHES)
         fraction = known.mean((1, 2, 3))
-        fullest = (fraction >= 0.7 * fraction.max()).nonzero()[:, 0]
+        fullest = (fraction >= 0.85 * fraction.max()).nonzero()[:, 0]
         chosen = fullest[:: math.ceil(len(fullest) / PATCHES)]
-        patches = pull_push(patches[chosen].where(known[chosen] > 0, 0), known[chosen])
+        patches, known = patches[chosen].where(known[chosen] > 0, 0), known[chosen]
+        # From local means: noisy pixels that ran on into a gap would look like coarse noise.
+        filling = pull_push(local_mean(patches, 9), local_mean(known, 9))
+        patches = patches.where(known > 0, filling)
     else:
-        raise ValueError(f"keep has shape {tuple(keep.shape)}. Give y's, {tuple(y.shape[1:])}.")
+        raise ValueError(
+            f"keep has shape {tuple(keep.shape)} and {int(keep.sum())} true values. "
+            f"Give y's shape, {tuple(y.shape[1:])}, and true on the pixels to read."
+        )
     check_finite("y", patches)
     return patches
 

@@ -53,7 +53,7 @@ class NoiseModel:
         """Whether that one level says it all."""
         bands = self.spectrum[: 1 if self.grey else 2]
         even = bands.max() < 1.35 * bands.min() and self.shading.max() < 1.3 * self.shading.min()
-        return self.jpeg is None and bool(even)
+        return self.jpeg is None and self.confidence > 0.7 and bool(even)
 
     def rescaled(self, low: float, span: float) -> "NoiseModel":
         """The noise of ``(y - low) / span``."""
