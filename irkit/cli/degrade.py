@@ -27,6 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     tasks.damage(args).check()
+    if args.task == "deblur" and args.blur is None and args.kernel is None:
+        raise ValueError("--task deblur needs --blur or --kernel, as in --blur 1.5.")
     if args.task == "denoise" and args.noise is None:
         raise ValueError("--task denoise needs --noise, as in --noise 25/255.")
 
@@ -57,7 +59,7 @@ def _measure(source: Path, args: Namespace, *, exact: bool) -> tuple["Measuremen
     from irkit.images import load_picture
     from irkit.measurement import Measurement, degrade
     from irkit.photo.job import operator_for
-    from irkit.photo.tone import luma
+    from irkit.utils.colour import luma
 
     with options.naming(source):
         picture = load_picture(source)

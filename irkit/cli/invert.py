@@ -52,7 +52,7 @@ def run(args: Namespace) -> None:
     loss = args.loss or ("swd" if tasks.damage(args).wants_colour() else "l2")
 
     def work(job: Job, prior: Prior) -> Result:
-        if job.noise:
+        if isinstance(job.noise, float) and job.noise:
             raise ValueError(f"It has noise of {job.noise:g}, but inversion needs a noise-free y.")
         names = ("optimiser", "iterations", "rate", "steps", "seed", "device")
         settings = {name: getattr(args, name) for name in names}

@@ -44,8 +44,7 @@ def run_jobs(
             height, width = result.image.shape[-2:]
             rounds = f" in {result.rounds} rounds" if result.rounds < result.network_calls else ""
             cost = f"{result.network_calls} network calls{rounds}"
-            how = " (estimated)" if job.noise is None and result.noise else ""
-            print(f"{target}: {height}×{width}, {cost}, noise {result.noise:.3g}{how}")
+            print(f"{target}: {height}×{width}, {cost}, {job.findings(result)}")
     if hint and job.guesses_colours() and not args.quiet:
         print(NO_COLOURS, file=sys.stderr)
 

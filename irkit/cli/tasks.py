@@ -22,14 +22,19 @@ def add_task(parser: ArgumentParser, *, sensing: bool) -> None:
         + ", ".join(MASKS),
     )
     blur = group.add_mutually_exclusive_group()
-    blur.add_argument("--blur", type=float, metavar="SIGMA", help="deblur: a Gaussian, in pixels")
+    blur.add_argument(
+        "--blur",
+        type=float,
+        metavar="SIGMA",
+        help="deblur: a Gaussian, in pixels (restore estimates it by default)",
+    )
     blur.add_argument(
         "--kernel", help="deblur: an image of a blurred point, or one of " + ", ".join(KERNELS)
     )
     group.add_argument(
         "--boundary",
-        choices=("reflect", "zero", "circular"),
-        help="deblur: what lies outside the photo (default: reflect)",
+        choices=("unknown", "reflect", "zero", "circular"),
+        help="deblur: what lies outside the photo (default: unknown)",
     )
     if sensing:
         group.add_argument("--ratio", type=float, help="cs, walsh-hadamard: the share measured")

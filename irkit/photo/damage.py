@@ -21,7 +21,6 @@ TASKS = {
 NEEDS = {
     "sr": ("scale",),
     "inpaint": ("mask",),
-    "deblur": ("blur", "kernel"),
     "cs": ("ratio",),
     "walsh-hadamard": ("ratio",),
 }

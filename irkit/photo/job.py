@@ -1,24 +1,27 @@
 """One damaged photo with all that describes its damage, ready to restore."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import torch.nn.functional as F
 from torch import Tensor
 
 from irkit import operators as ops
+from irkit.api.plausibility import IMPLAUSIBLE
+from irkit.api.real_pictures import known_pixels
+from irkit.api.surround import on_canvas
 from irkit.images import Picture, load_picture
-from irkit.noise_level import BLOCK
+from irkit.inputs.estimation import estimate_blur, estimate_noise
+from irkit.inputs.noise_model import NoiseModel
 from irkit.operators.matrix import Shape, Space
 from irkit.photo import drawn
 from irkit.photo.colour import check_hints, colorize, grey_to_colour
 from irkit.photo.cutout import fill_hidden
 from irkit.photo.damage import KERNELS, MASKS, Damage
-from irkit.photo.old import known_pixels, print_noise, restore_old_photo
-from irkit.posing import pose
-from irkit.restoration import large_photos, restore
+from irkit.photo.old import restore_old_photo
+from irkit.restoration import check_input, restore
 from irkit.result import Result
 
 Read = Callable[[str], Picture]  # From the name of a file.
@@ -30,19 +33,25 @@ class Job:
 
     y: Tensor
     A: ops.Operator
-    noise: float | None = None
+    noise: float | NoiseModel | None = None
     shape: Shape | None = None
     picture: Picture | None = None
     task: str | None = None
     strokes: Tensor | None = None
     reference: Tensor | None = None
+    estimated_blur: float | None = None
 
     @classmethod
     def of(
         cls, picture: Picture, damage: Damage, noise: float | None, read: Read = load_picture
     ) -> "Job":
         damage.check()
-        y, A = picture.colour, operator_for(damage, picture.colour.shape[1:], picture, read)
+        y, opacity, blur = picture.colour, picture.opacity, None
+        visible = None if opacity is None or opacity.min() > 0 else opacity[0] > 0
+        if damage.task == "deblur" and damage.blur is None and damage.kernel is None:
+            blur = estimate_blur(y, visible if visible is not None and visible.any() else None)
+            damage = replace(damage, blur=blur)
+        A = operator_for(damage, y.shape[1:], picture, read)
         strokes = drawn.read_strokes(read(damage.strokes), picture) if damage.strokes else None
         reference = None
         if damage.reference:
@@ -51,34 +60,60 @@ class Job:
         keep = known = known_pixels(A)
         if keep is not None:
             A.parts()[-1].measurement_shape(Space(tuple(y.shape)))  # Refuses another size.
-        if picture.opacity is not None and picture.opacity.min() < 1:
-            visible = picture.opacity[0] > 0
+        if visible is not None:
             known = visible if keep is None else visible & keep
             y = fill_hidden(y, known[None].to(y))
-            if keep is not None:  # A hole made with an eraser would stay invisible.
-                picture = replace(picture, opacity=picture.opacity.where(keep, 1))
+        if opacity is not None and keep is not None:  # An eraser's hole would stay invisible.
+            picture = replace(picture, opacity=opacity.where(keep, 1))
         if damage.wants_colour():
             y = grey_to_colour(y, known)
             check_hints(y, strokes, reference)
-        return cls(y, A, noise, None, picture, damage.task, strokes, reference)
+        found: float | NoiseModel | None = noise
+        if visible is not None and visible.any() and damage.task not in ("inpaint", "colorize"):
+            model = estimate_noise(y, known)  # The filling would pass for a clean part.
+            found = model if noise is None and damage.boundary != "zero" else noise
+            if isinstance(A, ops.Blur):  # The blur went on past the rim, as past the frame.
+                canvas = on_canvas(
+                    y[None], A.kernel, y.new_tensor(max(model.level, 0.005)), visible
+                )
+                y = canvas[0, :, : y.shape[1], : y.shape[2]].clamp(*y.aminmax())
+        return cls(y, A, found, None, picture, damage.task, strokes, reference, blur)
 
     def check(self, device: Any = None) -> None:
         """Refuse what :meth:`restore` would, with no network call."""
-        self._checked_noise(self.y, device)
+        check_input(self.y, self.A, self.noise, self.shape, device)
 
     def restore(self, **settings: Any) -> Result:
-        """``settings`` are those of :func:`irkit.restore`."""
+        """``settings`` are those of :func:`irkit.restore`. An implausible result is refused."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", IMPLAUSIBLE)
+            result = self._restore(settings)
+        if not result.plausible:
+            raise ValueError(f"{IMPLAUSIBLE} Give a higher noise level, or leave it to irkit.")
+        return result
+
+    def findings(self, result: Result) -> str:
+        """In words, the noise and the blur that ``result`` was restored under."""
+        text = f"noise {result.noise:.3g}"
+        if result.noise_model is not None:
+            text += f" (estimated: {result.noise_model})"
+        elif self.noise is None and result.noise:
+            text += " (estimated)"
+        if self.estimated_blur is not None:
+            text += f", blur {self.estimated_blur:g} (estimated)"
+        return text
+
+    def _restore(self, settings: dict[str, Any]) -> Result:
         hints: dict[str, Any] = {"strokes": self.strokes, "reference": self.reference}
         if self.task == "colorize" and not self.noise:
             return colorize(self.y, **hints, **settings)
-        noise = self._cutout_noise(settings.get("device")) if self.noise is None else self.noise
         if self.task not in ("colorize", "old-photo"):
-            return restore(self.y, self.A, noise=noise, shape=self.shape, **settings)
+            return restore(self.y, self.A, noise=self.noise, shape=self.shape, **settings)
         for part in self.A.parts():
             if isinstance(part, ops.Downsample):
                 settings |= {"scale": part.factor, "kernel": part.kernel}
         settings |= hints | {"keep": known_pixels(self.A), "colorize": self.adds_colour()}
-        return restore_old_photo(self.y, noise=noise, **settings)
+        return restore_old_photo(self.y, noise=self.noise, **settings)
 
     def adds_colour(self) -> bool:
         """Whether this is a grey picture that is to be coloured."""
@@ -99,24 +134,6 @@ class Job:
         opacity = self.picture.opacity if self.picture else None
         return None if opacity is None or opacity.min() > 0 else opacity == 0
 
-    def _cutout_noise(self, device: Any) -> Any:
-        """The smooth filling would pass for a clean part of the photo. Pure black is ignored."""
-        if (hidden := self._hidden()) is None:
-            return None
-        # The estimate works on blocks, and one that is partly black would pass for clean too.
-        blocks = F.max_pool2d(hidden.byte(), BLOCK, ceil_mode=True).bool()
-        blocks = blocks.repeat_interleave(BLOCK, 1).repeat_interleave(BLOCK, 2)
-        y = self.y.masked_fill(blocks[:, : hidden.shape[1], : hidden.shape[2]], 0)
-        if self.task != "old-photo":
-            return self._checked_noise(y, device)
-        keep = known_pixels(self.A)
-        return print_noise(y, ops.Identity() if keep is None else ops.Mask(keep))
-
-    def _checked_noise(self, y: Tensor, device: Any) -> float | list[float]:
-        """The noise level that :func:`irkit.restore` would use, after the same checks."""
-        photos = large_photos(y, self.A, self.noise, self.shape, device)
-        return photos[0][1] if photos else pose(y, self.A, self.noise, self.shape, device).noise
-
 
 def operator_for(
     damage: Damage, size: Shape, photo: Picture | None = None, read: Read = load_picture
@@ -132,7 +149,7 @@ def operator_for(
         else:
             steps.append(ops.Mask(drawn.read_mask(read(mask), photo, mask)))
     if (kernel := _kernel(damage, read)) is not None:
-        steps.append(ops.Blur(kernel, damage.boundary or "reflect"))
+        steps.append(ops.Blur(kernel, damage.boundary or "unknown"))
     if damage.ratio is not None:
         steps.append((ops.BlockCS if damage.task == "cs" else ops.WalshHadamard)(damage.ratio))
     A = steps[0] if steps else ops.Identity()

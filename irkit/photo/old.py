@@ -5,7 +5,9 @@ from typing import Any
 
 from torch import Tensor
 
-from irkit.noise_level import estimate_noise, with_allowance
+from irkit.api.real_pictures import known_pixels
+from irkit.inputs.estimation import estimate_noise
+from irkit.inputs.noise_model import NoiseModel
 from irkit.operators import Downsample, Identity, Mask, Operator
 from irkit.operators.matrix import Space
 from irkit.photo import colour
@@ -20,7 +22,7 @@ def restore_old_photo(
     keep: Tensor | None = None,
     scale: int | None = None,
     kernel: str = "average",
-    noise: float | None = None,
+    noise: float | NoiseModel | None = None,
     colorize: bool = False,
     strokes: Tensor | None = None,
     reference: Tensor | None = None,
@@ -46,7 +48,8 @@ def restore_old_photo(
         y = colour.grey_to_colour(y, known_pixels(mask))
     settings["prior"] = load_prior(settings.get("prior", "tiny"))
     A = mask if scale is None else mask @ Downsample(scale, kernel)
-    clean = restore(y, A, noise=print_noise(y, mask) if noise is None else noise, **settings)
+    noise = estimate_noise(y, known_pixels(mask)) if noise is None else noise
+    clean = restore(y, A, noise=noise, **settings)
     if not colorize:
         return clean
     grey = clean.image.clamp(0, 1)
@@ -58,14 +61,3 @@ def restore_old_photo(
         rounds=clean.rounds + coloured.rounds,
         converged=clean.converged and coloured.converged,
     )
-
-
-def print_noise(y: Tensor, mask: Operator) -> float:
-    """The noise of an old print, away from the scratches that ``mask`` takes out."""
-    return float(with_allowance(estimate_noise(y[None], mask(y.new_ones(1, 1, *y.shape[1:])))))
-
-
-def known_pixels(A: Operator) -> Tensor | None:
-    """``(H, W)``, false on the damage, if the last step of ``A`` is a mask."""
-    last = A.parts()[-1]
-    return last.keep.view(last.keep.shape[-2:]) if isinstance(last, Mask) else None

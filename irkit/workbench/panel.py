@@ -110,9 +110,7 @@ class Workbench(w.VBox):
         self.outcome.layout.display = None
         height, width = result.image.shape[1:]
         hint = ". Colours are the prior's guess; irkit.colorize takes hints" * job.guesses_colours()
-        self._say(
-            f"{height}×{width}, {result.network_calls} calls, noise {result.noise:.3g}{hint}."
-        )
+        self._say(f"{height}×{width}, {result.network_calls} calls, {job.findings(result)}{hint}.")
 
     def _draw(self) -> None:
         before, after = self._shown

@@ -15,6 +15,7 @@ from irkit.images import load_picture
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Grayscale, Identity, Mask, kernels, masks
 from irkit.photo.drawn import read_mask
+from irkit.photo.tone import with_luma
 
 KEEP = masks.square(16, 24)
 KERNEL = torch.tensor([[0, 255, 51], [0, 102, 0]])
@@ -167,7 +168,10 @@ def test_invert_gives_the_pixels_of_the_python_call(task, A, loss):
     save_image(load_image("in.png").flip(-1), "guide.png")
     assert irkit_(f"invert y.png -o out.png --task {task} --guide guide.png --iterations 3") == 0
     result = irkit.invert(load_image("y.png"), A, load_image("guide.png"), loss=loss, iterations=3)
-    save_image(result.image, "python.png")
+    image = result.image
+    if task == "colorize":  # A file's grey is luma.
+        image = with_luma(image, image.mean(0, keepdim=True))
+    save_image(image, "python.png")
     assert load_image("out.png").equal(load_image("python.png"))
 
 
@@ -185,7 +189,7 @@ def test_trained_prior_restores():
     [
         ("restore in.png -o out.png", "--task"),
         ("restore in.png -o out.png --task inpaint", "needs --mask"),
-        ("restore in.png -o out.png --task deblur", "--blur or --kernel"),
+        ("degrade in.png -o out.png --task deblur", "--blur or --kernel"),
         ("restore in.png -o out.png --task sr", "needs --scale"),
         ("restore in.png -o out.png --task denoise --scale 2", "--scale is for"),
         (

@@ -39,7 +39,7 @@ def test_lanczos_and_jpeg_enlarge_better_than_bicubic(scale, original, capsys):
     original.resize((96 // scale,) * 2, Image.LANCZOS).save("in.jpg", quality=85)
     bicubic, x = tensor(Image.open("in.jpg").resize((96, 96), Image.BICUBIC)), tensor(original)
     assert psnr(run(f"restore in.jpg --task sr --scale {scale}"), x) > psnr(bicubic, x)
-    assert "(estimated)" in capsys.readouterr().out
+    assert "(estimated: " in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("true", "told"), [(1, 1), (2.5, 2.5), (2, 1.7), (2, 2.2)])
