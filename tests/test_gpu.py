@@ -9,7 +9,7 @@ import irkit
 from irkit.methods import METHODS
 from irkit.metrics import psnr
 from irkit.noise import START, Noise
-from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Mask, kernels, masks
+from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Identity, Mask, kernels, masks
 from irkit.operators.matrix import Space
 from irkit.priors import graphs
 from irkit.problem import Problem
@@ -104,3 +104,17 @@ def test_large_measurement_may_lie_on_the_gpu():
 def test_gaussian_model_follows_the_image_to_the_gpu():
     A, prior = Downsample(4), GaussianModel(Space((3, 48, 64)))
     assert psnr(irkit.restore(A(X), A, noise=0, prior=prior).image, X).min() > 18
+
+
+@pytest.mark.parametrize("home", ["cpu", "cuda"])
+@pytest.mark.parametrize(
+    "A", [Identity(), Downsample(2), Blur(kernels.motion(9)), Mask(masks.text(96, 96))], ids=str
+)
+def test_real_noise_is_removed_as_well_as_on_the_cpu(A, home, tmp_path):
+    x = irkit.sample_photo("astronaut")[:, 16:112, 64:160]
+    irkit.save_image(irkit.degrade(x, A, noise=0.04), tmp_path / "noisy.jpg")
+    y = irkit.load_image(tmp_path / "noisy.jpg").to(home)
+    noise = irkit.estimate_noise(y, A.keep) if isinstance(A, Mask) else None
+    gpu, cpu = (irkit.restore(y, A, noise=noise, device=d).image for d in ("cuda", "cpu"))
+    assert gpu.device == y.device
+    assert psnr(gpu.cpu(), x) > psnr(cpu.cpu(), x) - 0.3
