@@ -104,8 +104,10 @@ class RealPictures:
         )
         if not isinstance(method, Fast | Denoise) or restorer.solver.iterative:
             self._white(y, A, 0.1).check(restorer)  # These may refuse, and must do so now.
-        # A method that was asked to denoise does so itself, and white noise suits any method.
-        as_it_is = not denoise_only and (isinstance(A, Identity) or noise.white)
+        # A method that was asked to denoise does so itself. White noise suits any method, but under
+        # a mask alone it is quicker to denoise once, and then to work only around the holes.
+        joint = isinstance(A, Identity) or (noise.white and (A.scale > 1 or isinstance(A, Blur)))
+        as_it_is = joint and not denoise_only
         calls = int(noise.level > NEGLIGIBLE and not as_it_is)
         if calls:
             y = denoise_in_tiles(y, noise, restorer, self.device, self.tile, progress=progress)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from irkit.api.real_pictures import known_pixels
@@ -14,6 +15,8 @@ from irkit.photo import colour
 from irkit.priors import load_prior
 from irkit.restoration import restore
 from irkit.result import Result
+
+LEAST_GRAIN = 0.022  # Of a print's range of brightness.
 
 
 def restore_old_photo(
@@ -49,6 +52,7 @@ def restore_old_photo(
     settings["prior"] = load_prior(settings.get("prior", "tiny"))
     A = mask if scale is None else mask @ Downsample(scale, kernel)
     noise = estimate_noise(y, known_pixels(mask)) if noise is None else noise
+    noise = _with_grain(noise) if isinstance(noise, NoiseModel) else noise
     clean = restore(y, A, noise=noise, **settings)
     if not colorize:
         return clean
@@ -61,3 +65,13 @@ def restore_old_photo(
         rounds=clean.rounds + coloured.rounds,
         converged=clean.converged and coloured.converged,
     )
+
+
+def _with_grain(noise: NoiseModel) -> NoiseModel:
+    """Every print has some grain and dust, though in a small scan they can pass for texture."""
+    least = LEAST_GRAIN * (noise.brightness[1] - noise.brightness[0])
+    if noise.level * noise.confidence >= least:
+        return noise
+    white = torch.full_like(noise.spectrum, least * (3**0.5 if noise.grey else 1))
+    tuning = torch.zeros_like(noise.tuning)
+    return replace(noise, spectrum=white, grain=float(white[0, 0]), tuning=tuning, confidence=1.0)
