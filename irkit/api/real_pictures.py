@@ -75,15 +75,16 @@ class RealPictures:
             y, A = self.pictures[row], self.A.for_rows([row])
             # A prior of one size knows one kind of image, which a noisy or stretched one is not.
             if self.photographic and restorer.prior.takes_any_size:
-                results.append(self._denoised_first(y, A, restorer, own, progress=progress))
+                results.append(self._photo(y, A, restorer, own, progress=progress))
             else:
                 level = self.noise.level if self.noise else None
                 results.append(self._guarded(y, A, level, restorer, own, progress=progress))
         return Result.stacked(results) if self.batched else results[0]
 
-    def _denoised_first(
+    def _photo(
         self, y: Tensor, A: Operator, restorer: Restorer, seed: int, *, progress: bool
     ) -> Result:
+        """Measure the noise of ``y``, and restore it in a range of values that suits the prior."""
         channels = len(y)
         if (keep := known_pixels(A)) is not None:
             keep = keep.to(y.device)
@@ -92,43 +93,55 @@ class RealPictures:
             y = y[:1]
         found = self.noise or estimate_noise(y, keep)
         low, span = _working_range(y, found)
-        y, noise = (y - low).div_(span), replace(found, grey=len(y) == 1).rescaled(low, span)
-        if isinstance(A, Blur) and A.kernel.max() < 0.25:
-            # Such a blur leaves no fine texture, and the picture's softness is no camera's doing.
-            noise = replace(noise, confidence=1.0, camera=0.0)
+        noise = replace(found, grey=len(y) == 1).rescaled(low, span)
 
-        method = restorer.method
-        # A blur that moves next to no light leaves nothing to do but to denoise.
-        denoise_only = isinstance(method, Denoise) or (
-            isinstance(A, Blur) and A.kernel.max() > 0.98
+        result = self._in_two_stages(
+            (y - low).div_(span), A, noise, restorer, seed, progress=progress
         )
-        if not isinstance(method, Fast | Denoise) or restorer.solver.iterative:
-            self._white(y, A, 0.1).check(restorer)  # These may refuse, and must do so now.
-        # A method that was asked to denoise does so itself. White noise suits any method, but under
-        # a mask alone it is quicker to denoise once, and then to work only around the holes.
-        joint = isinstance(A, Identity) or (noise.white and (A.scale > 1 or isinstance(A, Blur)))
-        as_it_is = joint and not denoise_only
-        calls = int(noise.level > NEGLIGIBLE and not as_it_is)
-        if calls:
-            y = denoise_in_tiles(y, noise, restorer, self.device, self.tile, progress=progress)
-        level = _noise_left(y, A, noise.level)
-        level = max(noise.level, level / 2) if as_it_is else level
-        if isinstance(A, Downsample) and A.kernel == "bicubic":
-            y = antialiased(y, noise.aliasing)
-
-        if denoise_only:
-            result = Result(y, 0, 0, True, 0.0)
-        else:
-            result = self._guarded(y, A, min(level, 1), restorer, seed, progress=progress)
         assert isinstance(result.noise, float)
         image = result.image.mul_(span).add_(low)
+        image = image.repeat(channels, 1, 1) if len(image) < channels else image
+        level = span * max(noise.level, result.noise)
+        return replace(result, image=image, noise=level, noise_model=found)
+
+    def _in_two_stages(
+        self,
+        y: Tensor,
+        A: Operator,
+        noise: NoiseModel,
+        restorer: Restorer,
+        seed: int,
+        *,
+        progress: bool,
+    ) -> Result:
+        """Denoise, and then solve what is left. Either stage is skipped where it is not needed."""
+        method, peak = restorer.method, float(A.kernel.max()) if isinstance(A, Blur) else None
+        if not isinstance(method, Fast | Denoise) or restorer.solver.iterative:
+            self._white(y, A, 0.1).check(restorer)  # These may refuse, and must do so now.
+        if peak and peak < 0.25:
+            # Such a blur leaves no fine texture, and the picture's softness is no camera's doing.
+            noise = replace(noise, confidence=1.0, camera=0.0)
+        # A blur that moves next to no light leaves nothing to do but to denoise.
+        solves = not (isinstance(method, Denoise) or (peak and peak > 0.98))
+        # A method that was asked to denoise does so itself. White noise suits any method, but under
+        # a mask alone it is quicker to denoise once, and then to work only around the holes.
+        keeps_noise = solves and (
+            isinstance(A, Identity) or (noise.white and (A.scale > 1 or peak))
+        )
+
+        calls = int(noise.level > NEGLIGIBLE and not keeps_noise)
+        if calls:
+            y = denoise_in_tiles(y, noise, restorer, self.device, self.tile, progress=progress)
+        if not solves:
+            return Result(y, calls, calls, True, 0.0)
+        level = _noise_left(y, A, noise.level)
+        if keeps_noise:  # Its level is known, so what the spectrum shows needs no margin.
+            level = max(noise.level, level / 2)
+        if isinstance(A, Downsample) and A.kernel == "bicubic":
+            y = antialiased(y, noise.aliasing)
+        result = self._guarded(y, A, min(level, 1), restorer, seed, progress=progress)
         return replace(
-            result,
-            image=image.repeat(channels, 1, 1) if len(image) < channels else image,
-            network_calls=result.network_calls + calls,
-            rounds=result.rounds + calls,
-            noise=span * max(noise.level, result.noise),
-            noise_model=found,
+            result, network_calls=result.network_calls + calls, rounds=result.rounds + calls
         )
 
     def _guarded(
