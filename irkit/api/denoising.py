@@ -44,10 +44,13 @@ def denoise_in_tiles(
     """:func:`remove_noise` for a picture of any size, with the prior of ``restorer``."""
 
     def denoised(piece: Tensor) -> Tensor:
-        space = Space(tuple(piece.shape), piece.dtype, device)
+        piece = piece[None].to(device)
+        shown = piece.mean(1, keepdim=True) if noise.grey else piece
+        space = Space(tuple(shown.shape[1:]), piece.dtype, device)
         prior = fitted(restorer.prior, space, restorer.solver.precision(restorer.precision))
         prior.check(space.shape)
-        return remove_noise(piece[None].to(device), noise, prior)[0]
+        change = remove_noise(shown, noise, prior) - shown
+        return piece[0] + (change[0] if noise.tone is None else noise.tone.to(piece) * change[0])
 
     boxes = partition((y.shape[1], y.shape[2]), tile // BLOCK * BLOCK)
     return map_tiles(denoised, y, with_progress("Denoising", boxes, shown=progress), HALO)

@@ -12,6 +12,7 @@ from irkit.inputs import estimator as network
 from irkit.inputs.bands import band_spectrum
 from irkit.inputs.jpeg import BLOCK, find_quantisation
 from irkit.inputs.noise_model import NoiseModel
+from irkit.inputs.signs import find_tone, is_drawn, sharpest_edges
 from irkit.tensors import as_tensor, check_finite, check_floats
 from irkit.tiles import Box
 from irkit.utils.filters import local_mean, pull_push
@@ -33,11 +34,23 @@ def estimate_noise(y: Tensor, keep: Tensor | None = None) -> NoiseModel:
         keep: ``(H, W)``, false on pixels to ignore, such as scratches.
     """
     patches = _known_patches(y, keep)
+    pixels = y[0].numel()
+    found = _measure(patches, pixels)
+    # A camera's photo of one plain wall has a single tone too, but its noise has colour.
+    if not found.camera and (tone := find_tone(patches)) is not None:
+        found = replace(_measure(patches.mean(1, keepdim=True), pixels), tone=tone, jpeg=found.jpeg)
+    if found.jpeg is None and is_drawn(patches):
+        return replace(found, spectrum=0 * found.spectrum, grain=0.0)
+    return found
+
+
+def _measure(patches: Tensor, pixels: int) -> NoiseModel:
     readings = _read(patches)
     found = noise_model(patches, readings)
     camera = _from_camera(found, float(readings.blur))
-    confidence = max(_confidence(found, patches, y[0].numel()), camera)
-    return replace(found, confidence=confidence, camera=camera)
+    return replace(
+        found, confidence=max(_confidence(found, patches, pixels), camera), camera=camera
+    )
 
 
 def _confidence(noise: NoiseModel, patches: Tensor, pixels: int) -> float:
@@ -99,14 +112,17 @@ def estimate_blur(y: Tensor, keep: Tensor | None = None) -> float:
     It errs low, since too wide a kernel makes edges ring, and a sharp picture gives 0.3.
     ``keep`` is as for :func:`estimate_noise`.
     """
-    reading = float(_read(_known_patches(y, keep)).blur)
+    patches = _known_patches(y, keep)
+    if min(patches.shape[2:]) < 2 * BLOCK:
+        return WIDTHS[0]
+    keep = None if keep is None else as_tensor("keep", keep) != 0
+    reading = float(_read(patches).blur)
     width = round(float(np.interp(reading, READINGS, WIDTHS)), 2)
+    # A sharp subject before a soft background is no blurred photo, and sharpening would ruin it.
+    if width > WIDTHS[1] and sharpest_edges(y.detach().cpu(), width, keep) < 0.6 * width - 0.4:
+        return WIDTHS[0]
     if reading > WIDEST_BLUR and min(y.shape[1:]) >= 2 * network.PATCH:
-        known = (
-            None
-            if keep is None
-            else F.avg_pool2d(as_tensor("keep", keep)[None].bool().float(), 2)[0] == 1
-        )
+        known = None if keep is None else F.max_pool2d(keep[None].float(), 2)[0]
         return max(width, 2 * estimate_blur(F.avg_pool2d(y, 2), known))
     return width
 
@@ -129,9 +145,11 @@ def _known_patches(y: Tensor, keep: Tensor | None) -> Tensor:
     check_floats("y", y)
     if y.ndim != 3 or len(y) not in (1, 3) or 0 in y.shape:
         raise ValueError(f"y has shape {tuple(y.shape)}. Give one grey or RGB image, (C, H, W).")
-    if keep is None or (keep := as_tensor("keep", keep) != 0).all():
+    if keep is not None and (keep := as_tensor("keep", keep) != 0).shape != y.shape[1:]:
+        raise ValueError(f"keep has shape {tuple(keep.shape)}. Give y's, {tuple(y.shape[1:])}.")
+    if keep is None or keep.all():
         patches = sample_patches(y)
-    elif keep.shape == y.shape[1:] and keep.any():
+    elif keep.any():
         rows, columns = (keep.any(axis).nonzero()[:, 0] for axis in (1, 0))
         top, left = (int(lines[0]) // BLOCK * BLOCK for lines in (rows, columns))
         box = Box(top, left, int(rows[-1]) + 1, int(columns[-1]) + 1)  # Of a cut-out, say.
@@ -145,10 +163,7 @@ def _known_patches(y: Tensor, keep: Tensor | None) -> Tensor:
         filling = pull_push(local_mean(patches, 9), local_mean(known, 9))
         patches = patches.where(known > 0, filling)
     else:
-        raise ValueError(
-            f"keep has shape {tuple(keep.shape)} and {int(keep.sum())} true values. "
-            f"Give y's shape, {tuple(y.shape[1:])}, and true on the pixels to read."
-        )
+        raise ValueError("keep is false everywhere. Make it true on the pixels to read.")
     check_finite("y", patches)
     return patches
 

@@ -23,11 +23,12 @@ class NoiseModel:
         grain: The level of the luminance before any JPEG compression.
         jpeg: The quantisation that JPEG has left, if any.
         aliasing: The fraction of the finest detail that is false, if the picture was downsampled.
-        grey: Whether the picture has no colour.
+        grey: Whether the picture has no colour, or only a ``tone``.
         tuning: How best to show this noise to a denoiser: the logarithms of a factor on its level,
             and of one on each entry of ``spectrum``.
         confidence: The fraction of this noise to remove. It is below 1 where it may be texture.
         camera: From 0 to 1, how much it is like the noise in a camera's own JPEG.
+        tone: In a toned print, such as a sepia one, how each channel follows the grey value.
     """
 
     spectrum: Tensor = field(repr=False)
@@ -40,10 +41,11 @@ class NoiseModel:
     tuning: Tensor = field(repr=False)
     confidence: float = 1.0
     camera: float = 0.0
+    tone: Tensor | None = field(default=None, repr=False)
 
     @property
     def level(self) -> float:
-        """The level of the white noise that would hide about as much of the picture."""
+        """One number for it: the level of white noise that is about as strong."""
         # The noisiest bands count most. In a grey picture, all three channels have the same noise.
         bands = self.spectrum[:1] / 3**0.5 if self.grey else self.spectrum
         return float(bands.double().pow(4).mean() ** 0.25)
@@ -53,7 +55,7 @@ class NoiseModel:
         """Whether that one level says it all."""
         bands = self.spectrum[: 1 if self.grey else 2]
         even = bands.max() < 1.35 * bands.min() and self.shading.max() < 1.3 * self.shading.min()
-        return self.jpeg is None and self.confidence > 0.7 and bool(even)
+        return self.jpeg is None and self.tone is None and self.confidence > 0.7 and bool(even)
 
     def rescaled(self, low: float, span: float) -> "NoiseModel":
         """The noise of ``(y - low) / span``."""

@@ -70,6 +70,7 @@ def test_what_the_mask_hides_has_no_effect():
 @pytest.mark.parametrize("shape", [(3, 1, 1), (1, 5, 300), (3, 70, 70)])
 def test_flat_or_tiny_picture_is_clean(shape):
     assert str(irkit.estimate_noise(torch.full(shape, 0.4))) == "clean"
+    assert irkit.estimate_blur(torch.full(shape, 0.4)) == 0.3
 
 
 @pytest.mark.parametrize("name", ["astronaut", "coffee"])
@@ -85,7 +86,8 @@ def test_blur_is_estimated_closely_and_not_too_wide(width, name):
     [
         ((CAT[None],), "one grey or RGB image"),
         ((CAT.numpy(),), "ndarray"),
-        ((CAT, torch.eye(8)), r"keep has shape \(8, 8\)"),
+        ((CAT, torch.ones(8, 8)), r"keep has shape \(8, 8\)"),
+        ((CAT, torch.zeros(256, 256)), "false everywhere"),
         ((CAT * torch.nan,), "NaN"),
     ],
 )
