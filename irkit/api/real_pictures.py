@@ -31,7 +31,7 @@ from irkit.utils.filters import pull_push
 from irkit.value_range import check_picture_range
 
 # The white noise to allow for after denoising: a floor, and a fraction of the level before it.
-AFTER_BLUR = 0.004, 0.3
+AFTER_BLUR = 0.01, 0.3  # No real blur is quite the kernel that is given, which this floor covers.
 AFTER_DOWNSAMPLING = 0.001, 0.1
 STRONG_NOISE = 0.035
 RETRIES = 3  # Of an implausible result, each at 2.5 times the level.
@@ -93,7 +93,8 @@ class RealPictures:
             y = y[:1]
         found = self.noise or estimate_noise(y, keep)
         low, span = _working_range(y, found)
-        noise = replace(found, grey=len(y) == 1).rescaled(low, span)
+        tone = found.tone if len(y) == 3 else None
+        noise = replace(found, grey=len(y) == 1 or tone is not None, tone=tone).rescaled(low, span)
 
         result = self._in_two_stages(
             (y - low).div_(span), A, noise, restorer, seed, progress=progress
@@ -210,5 +211,5 @@ def _noise_left(y: Tensor, A: Operator, level: float) -> float:
     if not blurs and A.scale == 1:
         return 0.0  # Holes and colours are filled in around the denoised pixels.
     floor, fraction = AFTER_BLUR if blurs else AFTER_DOWNSAMPLING
-    seen = least_level(y, A.kernel) if isinstance(A, Blur) else 0.0
+    seen = least_level(y, A.kernel, level) if isinstance(A, Blur) else 0.0
     return max(math.hypot(floor, fraction * level), seen)

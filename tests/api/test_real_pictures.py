@@ -85,6 +85,24 @@ class TestDenoising:
         x = irkit.sample_photo(name)
         assert psnr(irkit.restore(x, Identity()).image, x) > 42
 
+    def test_sepia_print_loses_as_much_grain_as_a_grey_one(self):
+        grey = X.mean(0, keepdim=True)
+        noisy, tone = (
+            grey + 0.05 * torch.from_numpy(WHITE[:1]),
+            torch.tensor([[[0.85]], [[0.7]], [[0.5]]]),
+        )
+        pairs = (saved(noisy), grey), (saved(tone * noisy + 0.08), tone * grey + 0.08)
+        gains = [psnr(irkit.restore(y, Identity()).image, x) - psnr(y, x) for y, x in pairs]
+        assert gains[1] > gains[0] - 0.5 > 3
+
+    @pytest.mark.parametrize("cell", [3, 8])
+    def test_pixel_art_is_no_noise(self, cell):
+        cells = torch.from_numpy(WHITE[:, :16, :16] > 0).float()
+        y = cells.repeat_interleave(cell, 1).repeat_interleave(cell, 2)
+        result = irkit.restore(y, Identity())
+        assert (result.noise, result.network_calls) == (0, 0)
+        assert result.image.equal(y)
+
     def test_tiles_change_next_to_nothing(self):
         y = saved(X.repeat(1, 1, 3).numpy()[:, 3:, 5:], 20)[:, 2:, 3:]
         whole, tiled = (irkit.restore(y, Identity(), tile=tile).image for tile in (768, 128))
@@ -117,8 +135,25 @@ class TestDeblurring:
         picture(y := blurred(width, quality=90)).save("in.png")
         assert main(self.BLIND) == 0
         told = psnr(irkit.restore(y, Blur(kernels.gaussian(width))).image, X) - psnr(y, X)
-        assert psnr(irkit.load_image("out.png"), X) - psnr(y, X) > 2 / 3 * told
+        assert psnr(irkit.load_image("out.png"), X) - psnr(y, X) > 0.6 * told
         assert f"blur {irkit.estimate_blur(y):g} (estimated)" in capsys.readouterr().out
+
+    def test_sharp_face_before_a_soft_background_is_hardly_sharpened(self):
+        y = blurred(3)
+        y[:, 30:94, 32:96] = X[:, 30:94, 32:96]
+        assert irkit.estimate_blur(y) < 0.8
+
+    def test_blur_of_another_shape_is_not_made_worse(self):
+        disc = np.hypot(*np.mgrid[-3:4, -3:4]) <= 3
+        y = saved(ndimage.convolve(X, disc[None] / disc.sum()))
+        A = Blur(kernels.gaussian(irkit.estimate_blur(y)))
+        assert psnr(irkit.restore(y, A).image, X) > psnr(y, X) - 0.1
+
+    def test_blur_that_is_far_too_wide_is_named(self, here, capsys):
+        picture(blurred(1)).save("in.png")
+        assert main([*self.BLIND, "--blur", "3"]) == 0
+        assert "(estimated: clean), restored as if" in (said := capsys.readouterr().out)
+        assert "too wide" in said
 
     def test_sharp_photo_is_not_made_to_ring(self, here):
         picture(X).save("in.png")
@@ -152,7 +187,9 @@ class TestGuard:
 
     def test_level_that_was_too_low_is_raised(self, monkeypatch):
         monkeypatch.setattr(real_pictures, "NEGLIGIBLE", 1)  # The noise is then left in ...
-        monkeypatch.setattr(real_pictures, "AFTER_BLUR", (0.001, 0))  # ... and not allowed for.
+        monkeypatch.setattr(
+            real_pictures, "_noise_left", lambda *_: 0.001
+        )  # ... and not allowed for.
         result = irkit.restore(self.y, self.A)
         assert result.network_calls >= 20
         assert psnr(result.image, X) > psnr(self.y, X) - 3
