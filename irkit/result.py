@@ -21,7 +21,7 @@ class Result:
         converged: False if the solver stopped short of the fixed point, or if a noise-free result
             misses its measurement by more than 1e-5.
         noise: The noise level that was given or chosen; a list for a batch. An estimated one is
-            that of the white noise which would hide about as much.
+            that of white noise which is about as strong.
         noise_model: What was found in ``y``, if its noise was estimated; a list for a batch.
         plausible: False if the result looks like amplified noise, and not like its input.
     """

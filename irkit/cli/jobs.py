@@ -43,7 +43,7 @@ def run_jobs(
         if not args.quiet:
             height, width = result.image.shape[-2:]
             rounds = f" in {result.rounds} rounds" if result.rounds < result.network_calls else ""
-            cost = f"{result.network_calls} network calls{rounds}"
+            cost = f"{result.network_calls} network call{'s' * (result.network_calls != 1)}{rounds}"
             print(f"{target}: {height}×{width}, {cost}, {job.findings(result)}")
     if hint and job.guesses_colours() and not args.quiet:
         print(NO_COLOURS, file=sys.stderr)

@@ -71,4 +71,4 @@ class Damage:
         needed = ("scale",) if "downsample" in given else NEEDS.get(self.task, ())
         if needed and not set(needed) & set(given):
             wanted = " or ".join(f"--{name}" for name in needed)
-            raise ValueError(f"--task {self.task} needs {wanted}: irkit does not guess the damage.")
+            raise ValueError(f"--task {self.task} needs {wanted}, which irkit cannot guess.")

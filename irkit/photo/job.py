@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from torch import Tensor
 
@@ -13,7 +13,7 @@ from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.real_pictures import known_pixels
 from irkit.api.surround import on_canvas
 from irkit.images import Picture, load_picture
-from irkit.inputs.estimation import estimate_blur, estimate_noise
+from irkit.inputs.estimation import WIDTHS, estimate_blur, estimate_noise
 from irkit.inputs.noise_model import NoiseModel
 from irkit.operators.matrix import Shape, Space
 from irkit.photo import drawn
@@ -94,13 +94,18 @@ class Job:
 
     def findings(self, result: Result) -> str:
         """In words, the noise and the blur that ``result`` was restored under."""
-        text = f"noise {result.noise:.3g}"
-        if result.noise_model is not None:
-            text += f" (estimated: {result.noise_model})"
+        text, found = f"noise {round(cast(float, result.noise), 4):.3g}", result.noise_model
+        if isinstance(found, NoiseModel):
+            text = f"noise {round(found.level, 4):.3g} (estimated: {found})"
+            if cast(float, result.noise) > max(1.5 * found.level, 0.015):
+                text += f", restored as if {result.noise:.3g}"
+                text += " (is the blur too wide, or of another shape?)" * isinstance(
+                    self.A, ops.Blur
+                )
         elif self.noise is None and result.noise:
             text += " (estimated)"
-        if self.estimated_blur is not None:
-            text += f", blur {self.estimated_blur:g} (estimated)"
+        if (blur := self.estimated_blur) is not None:
+            text += f", blur {blur:g} (estimated)" if blur > WIDTHS[0] else ", no even blur found"
         return text
 
     def _restore(self, settings: dict[str, Any]) -> Result:

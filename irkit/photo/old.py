@@ -52,8 +52,10 @@ def restore_old_photo(
     settings["prior"] = load_prior(settings.get("prior", "tiny"))
     A = mask if scale is None else mask @ Downsample(scale, kernel)
     noise = estimate_noise(y, known_pixels(mask)) if noise is None else noise
-    noise = _with_grain(noise) if isinstance(noise, NoiseModel) else noise
-    clean = restore(y, A, noise=noise, **settings)
+    if isinstance(noise, NoiseModel):
+        clean = replace(restore(y, A, noise=_with_grain(noise), **settings), noise_model=noise)
+    else:
+        clean = restore(y, A, noise=noise, **settings)
     if not colorize:
         return clean
     grey = clean.image.clamp(0, 1)
