@@ -22,6 +22,7 @@ from irkit.schedule import Level, Schedule
 from irkit.step import Step
 
 WIDE = 0.9  # A blind spot past this leaves whole shapes to invent, not only detail.
+SHAPES = 1.2  # Above this noise level a step decides shapes, and below it texture.
 DAMPING = 1.0  # With fewer steps than DDNM, each has to correct more.
 
 
@@ -34,7 +35,7 @@ class Plan(NamedTuple):
     temperature: float
     share: float
     last: float = 0.03
-    shapes: float = 1.2
+    shapes: float = SHAPES
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Fast(Method):
         share: Scales the noise in the directions that ``y`` sees.
         iterations: Of conjugate gradients in a step. 0 corrects the range alone, as DDNM does.
         wiener: Start from the Gaussian model's estimate, or else from the pseudo-inverse.
-        shapes: Above this noise level a step decides shapes, and below it texture.
+        shapes: The noise level above which a step decides shapes. It is lower in a grey hole.
     """
 
     adaptive = True
@@ -99,7 +100,7 @@ class Fast(Method):
 
     def planned(self, prior: Prior, problem: Problem) -> "Fast":
         """These settings, with all that was left open chosen for ``problem``."""
-        if all(getattr(self, name) is not None for name in Plan._fields):
+        if all(getattr(self, name) is not None for name in Plan._fields if name != "shapes"):
             return self
         blind, sigma_y = Wiener(problem).blind_spot(), float(problem.sigma_y.max())
         thumbnails = prior.size is not None and max(prior.size) <= 64
@@ -133,7 +134,6 @@ class Fast(Method):
         if (
             not (self.steps and self.first and self.last)
             or self.eta is None
-            or self.shapes is None
             or self.temperature is None
         ):
             raise ValueError("These settings depend on the problem. Call planned() first.")
@@ -143,7 +143,7 @@ class Fast(Method):
         ends = self.first ** (1 / root), min(self.first, self.last) ** (1 / root)
         level = schedule.levels(schedule.times_of(torch.linspace(*ends, self.steps) ** root))
         # A small prior invents odd shapes, so while they are decided it keeps close to its mean.
-        shaping = level.sigma_low > self.shapes
+        shaping = level.sigma_low > (SHAPES if self.shapes is None else self.shapes)
         level = level.with_fresh(torch.where(shaping, 1, self.eta) * level.b_next)
         return replace(level, fresh=torch.where(shaping, 0.8, 1) * self.temperature * level.fresh)
 
