@@ -216,7 +216,7 @@ OPERATORS = [
     irkit.operators.Grayscale(),
     BlockCS(0.25),
     Blur(kernels.motion(5), "circular"),
-    Blur(kernels.motion(5)),
+    Blur(kernels.motion(5), "reflect"),
     Function(lambda x: x[:, :, ::2].flatten(1), (3, 8, 12)),
 ]
 

@@ -42,3 +42,9 @@ def test_light_from_outside_the_frame_leaves_no_ghosts(kernel, noise):
         irkit.restore(y, A, noise=noise).image for A in (Blur(kernel), Blur(kernel, "reflect"))
     )
     assert psnr(unknown, x) > max(psnr(mirrored, x) + 1, psnr(y, x) + 5)
+
+
+def test_canvas_gives_any_kernel_the_svd_that_ddrm_needs(photo):
+    A = Blur(kernels.motion(7))
+    y = irkit.degrade(photo, A, noise=0.01)
+    assert psnr(irkit.restore(y, A, noise=0.01, method="ddrm").image, photo) > psnr(y, photo) + 2
