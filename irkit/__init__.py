@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
     from irkit.images import load_image, save_image
     from irkit.inputs.estimation import estimate_blur, estimate_noise
+    from irkit.inputs.noise_model import NoiseModel
     from irkit.inversion import invert
     from irkit.measurement import Measurement, degrade
     from irkit.parallel import Parallel
@@ -40,6 +41,7 @@ __all__ = [
     "Equivariance",
     "Fast",
     "Measurement",
+    "NoiseModel",
     "Parallel",
     "PiGDM",
     "Result",
@@ -68,6 +70,7 @@ _HOMES = {
     "fast": ("Fast",),
     "guidance": ("CDDB", "DDPG", "DDRM", "DPS", "DiffPIR", "PiGDM"),
     "inputs.estimation": ("estimate_blur", "estimate_noise"),
+    "inputs.noise_model": ("NoiseModel",),
     "inversion": ("invert",),
     "parallel": ("Parallel",),
     "images": ("load_image", "save_image"),

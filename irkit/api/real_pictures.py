@@ -73,8 +73,9 @@ class RealPictures:
         results = []
         for row, own in enumerate(seeds_for(seed, len(self.pictures))):
             y, A = self.pictures[row], self.A.for_rows([row])
-            # A prior of one size knows one kind of image, which a noisy or stretched one is not.
-            if self.photographic and restorer.prior.takes_any_size:
+            # At its own size, a prior knows one kind of image, which a stretched one is not.
+            general = restorer.prior.takes_any_size and restorer.prior.size != self.size
+            if self.photographic and general:
                 results.append(self._photo(y, A, restorer, own, progress=progress))
             else:
                 level = self.noise.level if self.noise else None
