@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.fft import fftfreq, irfft2, rfft2
 
+from irkit.inputs.bands import OPPONENT
 from irkit.operators.blur import smooth_length
 from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
@@ -40,10 +41,10 @@ class GaussianModel(Prior):
         shape = (f2 + (KNEE / max(height, width)) ** 2) ** -SLOPE
         variances: tuple[float, ...]
         if self.channels == 3:
-            basis, variances = torch.tensor([[1.0, 1, 1], [1, 0, -1], [1, -2, 1]]), VARIANCES
+            basis, variances = OPPONENT, VARIANCES
         else:
             basis, variances = torch.eye(self.channels), (VARIANCES[0] / 3,) * self.channels
-        self.basis = space.adopt(basis.double() / basis.double().norm(dim=1, keepdim=True))
+        self.basis = space.adopt(basis)
         S = torch.tensor(variances)[:, None, None] * shape / shape.mean()
         self.S = space.adopt(S[..., : width // 2 + 1])
 
