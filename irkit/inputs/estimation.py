@@ -60,13 +60,11 @@ def _confidence(noise: NoiseModel, patches: Tensor, pixels: int) -> float:
     if side < BLOCK:
         return 0.0
     squares = patches.expand(-1, 3, -1, -1).unfold(2, side, side).unfold(3, side, side)
-    finest = band_spectrum(squares.permute(0, 2, 3, 1, 4, 5).reshape(-1, 1, 3, side, side))[
-        :, 0, -1
-    ]
+    squares = squares.permute(0, 2, 3, 1, 4, 5).reshape(-1, 1, 3, side, side)
+    finest = band_spectrum(squares)[:, 0, -1]
     contrast = 3**0.5 * patches.mean(1).std(correction=0) + 1e-9
     log_odds = (
-        0.0
-        - 0.9 * (luminance[1:4].mean() / contrast).log()  # It makes up much of the picture.
+        -0.9 * (luminance[1:4].mean() / contrast).log()  # It makes up much of the picture.
         - 2.1 * (finest.quantile(0.15) / luminance[-1]).clamp(min=0.5).log()  # No place is calm.
         - 1.9 * (4 * (luminance[1] / luminance[-1]).log() - 0.4).clamp(0, 1)  # It is not white.
         + 1.3 * (colour[:3].mean() / luminance[:3].mean()).clamp(max=1)  # It has no colour.
