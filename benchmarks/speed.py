@@ -29,7 +29,7 @@ OPERATORS: dict[str, Callable[[int], ops.Operator]] = {
     "Walsh-Hadamard CS": lambda side: ops.WalshHadamard(0.25),
     "Gaussian blur": lambda side: ops.Blur(ops.kernels.gaussian(2)),
     "motion blur, circular": lambda side: ops.Blur(ops.kernels.motion(31), "circular"),
-    "motion blur, mirrored": lambda side: ops.Blur(ops.kernels.motion(31)),
+    "motion blur, mirrored": lambda side: ops.Blur(ops.kernels.motion(31), "reflect"),
 }
 
 
