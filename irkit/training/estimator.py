@@ -37,8 +37,13 @@ class Examples(Dataset[Example]):
         return default_collate([simulate(self.photos, count, side, rng) for _ in range(pictures)])
 
 
-def train_estimator(folder: PathLike, output: PathLike, steps: int = STEPS) -> None:
-    """Train on all but every twelfth photo of ``folder``, and write the weights to ``output``."""
+def train_estimator(
+    folder: PathLike, output: PathLike, steps: int = STEPS, start: PathLike | None = None
+) -> None:
+    """Train on all but every twelfth photo of ``folder``, and write the weights to ``output``.
+
+    Training goes on from the weights in the file ``start``, if there is one.
+    """
     if check_writable(output).exists():
         raise ValueError(f"{output} exists. Move it, or choose another name.")
     photos = read_photos(split_photos(folder, 12)[0], 2 * (model.PATCH + 2 * MARGIN))
@@ -46,6 +51,8 @@ def train_estimator(folder: PathLike, output: PathLike, steps: int = STEPS) -> N
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         network = model.Estimator()
+    if start is not None:
+        network.load_state_dict(model.ESTIMATOR.load(start)[0])
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = Optimiser(network, steps, rate=2)
     for done, batch in enumerate(tqdm(prefetched(Examples(photos), range(steps), device))):
@@ -90,4 +97,5 @@ if __name__ == "__main__":
     parser.add_argument("folder")
     parser.add_argument("-o", "--output", required=True)
     parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--start", metavar="FILE", help="weights to train on from")
     train_estimator(**vars(parser.parse_args()))

@@ -8,7 +8,7 @@ from typing import NamedTuple, SupportsInt
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL import Image
+from PIL import Image, ImageDraw
 from torch import Tensor
 from torch.fft import irfft2, rfft2
 
@@ -47,8 +47,13 @@ def simulate(
     """
     x, blur, aliasing = _scene(photos, count, side + 2 * MARGIN, rng)
     if rng.random() < 0.45:
-        x, width = _blurred(x, rng)
-        blur, aliasing = blur + width, 0.0
+        soft, width = _blurred(x, rng)
+        if rng.random() < 0.15:  # A sharp subject before a soft background is no blurred photo.
+            x, aliasing = soft.lerp(x, _subject(x, rng)), UNKNOWN
+        else:
+            x, blur, aliasing = soft, blur + width, 0.0
+    elif rng.random() < 0.25:  # Scanners and editors sharpen, which makes texture look like grain.
+        x, aliasing = x + rng.uniform(0.3, 1.5) * fine_detail(x), UNKNOWN
     if grey := rng.random() < 0.2:
         x = x.mean(1, keepdim=True).expand_as(x)
     if rng.random() < 0.25:  # Dark or faded.
@@ -85,7 +90,9 @@ def _scene(
         return torch.stack([random_drawing(side, rng) for _ in range(count)]), 0.0, UNKNOWN
     if kind < 0.1:
         return _texture(count, side, rng), UNKNOWN, 0.0
-    if kind < 0.27:  # A camera's own pixels are far finer than its lens resolves.
+    if kind < 0.17:
+        return _dead_leaves(photo, count, side, rng), 0.0, UNKNOWN
+    if kind < 0.31:  # A camera's own pixels are far finer than its lens resolves.
         small = _crops(photo, count, int(side / rng.uniform(1.3, 5)), rng)
         return F.interpolate(small, side, mode="bicubic"), UNKNOWN, 0.0
     if kind < 0.6:
@@ -95,11 +102,29 @@ def _scene(
     reduced = F.interpolate(large, side, mode="bicubic", antialias=True)
     if rng.random() < 0.5:
         return reduced, 0.0, 0.0
-    x = F.interpolate(
-        large, side, mode=rng.choice(["area", "bilinear", "bicubic"], p=[0.3, 0.3, 0.4])
-    )
+    mode = rng.choice(["area", "bilinear", "bicubic", "nearest-exact"])
+    x = F.interpolate(large, side, mode=mode)
     detail = fine_detail(x)
     return x, 0.0, float(((x - reduced) * detail).sum() / (detail.square().sum() + 1e-9))
+
+
+def _dead_leaves(photo: Tensor, count: int, side: int, rng: Rng) -> Tensor:
+    """Shapes of all sizes that hide each other, as in rubble or a crowd: no place is calm."""
+    span, smallest = 2 * side, rng.uniform(2, 6)
+    layers = _crops(photo, 4, span, rng)
+    labels = Image.new("L", (span, count * span))
+    draw = ImageDraw.Draw(labels)
+    # With this power law, the picture looks alike at every scale (Lee, Mumford and Huang 2001).
+    radii = smallest / rng.uniform(0.01, 1, (int(count * span**2 / smallest**2 / 3), 1)) ** 0.5
+    centres = rng.random((len(radii), 1, 2)) * labels.size
+    corners = centres + radii[..., None] * rng.normal(size=(len(radii), 3, 2))
+    for number, triangle in enumerate(corners.reshape(-1, 6).tolist()):
+        draw.polygon(triangle, number % 256)
+    leaf = torch.from_numpy(np.array(labels)).long().view(count, 1, span, span)
+    surface = layers.gather(0, (leaf % 4).expand(-1, 3, -1, -1))
+    light = torch.from_numpy(rng.normal(0, rng.uniform(0.1, 0.5), 256)).float().exp()
+    x = surface.lerp(surface.mean((0, 2, 3), keepdim=True), rng.random()) * light[leaf]
+    return F.interpolate(x.clamp(0, 1), side, mode="bicubic", antialias=True)
 
 
 def _texture(count: int, side: int, rng: Rng) -> Tensor:
@@ -119,7 +144,7 @@ def _texture(count: int, side: int, rng: Rng) -> Tensor:
 
 def _crops(photo: Tensor, count: int, side: int, rng: Rng) -> Tensor:
     """Crops from all over ``photo``, or at times only the busiest, which look most like noise."""
-    tries = count * (6 if rng.random() < 0.25 else 1)
+    tries = count * (6 if rng.random() < 0.35 else 1)
     corners = rng.integers(np.array(photo.shape[1:]) - side + 1, size=(tries, 2))
     crops = [photo[:, top : top + side, left : left + side] for top, left in corners]
     if tries > count:
@@ -129,9 +154,13 @@ def _crops(photo: Tensor, count: int, side: int, rng: Rng) -> Tensor:
 
 
 def _blurred(x: Tensor, rng: Rng) -> tuple[Tensor, float]:
-    if rng.random() < 0.7:
-        width = rng.uniform(0.3, 4.5) if rng.random() < 0.5 else rng.uniform(0.3, 2.5)
+    if (kind := rng.random()) < 0.62:
+        width = rng.uniform(0.3, 4.5) if rng.random() < 0.4 else rng.uniform(0.4, 2.2)
         kernel = kernels.gaussian(width, 25)
+    elif kind < 0.74:  # A lens out of focus. The Gaussian of the same variance would ring.
+        radius, taps = rng.uniform(1.5, 9), torch.arange(-12.0, 13)
+        disc = (radius + 0.5 - torch.hypot(taps, taps[:, None])).clamp(0, 1)
+        width, kernel = 0.4 * radius, disc / disc.sum()
     else:
         taps, seed = 2 * int(rng.integers(2, 13)) + 1, int(rng.integers(2**32))
         width, kernel = UNKNOWN, kernels.motion(taps, rng.choice([0, rng.random()]), seed)
@@ -139,6 +168,13 @@ def _blurred(x: Tensor, rng: Rng) -> tuple[Tensor, float]:
     size = (side + 32,) * 2
     blurred = irfft2(rfft2(F.pad(x, (16,) * 4, mode="reflect")) * rfft2(kernel.float(), size), size)
     return blurred[..., 16 + reach :, 16 + reach :][..., :side, :side], width
+
+
+def _subject(x: Tensor, rng: Rng) -> Tensor:
+    """1 on the busier parts of the patches ``x``, which make up an eighth to a half of them."""
+    busy = local_mean(local_mean(fine_detail(x).abs().mean(1, keepdim=True), 15), 15)
+    threshold = busy[..., MARGIN:-MARGIN, MARGIN:-MARGIN].quantile(rng.uniform(0.5, 0.88))
+    return local_mean((busy >= threshold).float(), 3)
 
 
 def _noisy(x: Tensor, rng: Rng) -> Tensor:
