@@ -62,7 +62,7 @@ def restore(
             image. ``0`` trusts ``y`` exactly. ``None`` estimates noise of any kind for denoising,
             enlarging and deblurring, and takes 0 elsewhere. The answer of
             :func:`irkit.estimate_noise` has that noise removed under a mask too.
-        seed: One for all images, or one for each. No image depends on the others of its batch.
+        seed: One for all images, or one for each. No image's draws depend on the rest of its batch.
         prior: A prior, or what :func:`irkit.load_prior` takes.
         solver: ``"sequential"``, ``"parallel"``, or an object such as ``Parallel(window=10)``. By
             default DeqIR uses its own, and all other methods the first.
