@@ -20,7 +20,7 @@ def ssim(image: Tensor, reference: Tensor, window: str = "uniform") -> Tensor:
     """Structural similarity of each image, as the mean over its channels, by scikit-image.
 
     The ``window`` is ``"uniform"``, 7×7, as in EquS; or ``"gaussian"``, 11×11 with σ = 1.5, as in
-    DDNM and DeqIR.
+    BasicSR, which DeqIR's inversion script calls.
     """
     from skimage.metrics import structural_similarity
 
@@ -41,7 +41,7 @@ def ssim(image: Tensor, reference: Tensor, window: str = "uniform") -> Tensor:
 
 
 def consistency(image: Tensor, y: Tensor, A: Operator) -> Tensor:
-    """The papers' Cons of each image: ``‖A(image) − y‖₁``, on [0, 1], with the image clamped."""
+    """The consistency of each image: ``‖A(image) − y‖₁``, on [0, 1], with the image clamped."""
     measured = A(on_unit_range(image))
     if measured.shape != y.shape:
         raise ValueError(
