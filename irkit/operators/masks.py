@@ -1,6 +1,6 @@
 """Test patterns for :class:`~irkit.operators.Mask`. Each is true where the pixel is kept.
 
-The papers did not publish their masks, so these match them in kind and share, not pixel for pixel.
+They are irkit's own, of the kinds that the papers use. DDRM and DDNM ship mask files, which differ.
 """
 
 import numpy as np
