@@ -25,6 +25,7 @@ class Projection(Rule):
 
     y: Tensor
     A: Matrix
+    affine = True
 
     def guide(self, x0: Tensor, level: Level) -> Tensor:
         return x0 + self.A.pinv(self.y - self.A(x0))  # Regrouped, to apply pinv once.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from irkit.operators.matrix import Diagonalised
+from irkit.operators.matrix import ClosedForm, Diagonalised
 from irkit.problem import Problem
 from irkit.schedule import Level
 from irkit.step import Rule
@@ -21,6 +21,8 @@ class SpectralRule(Rule):
     A full correction brings in noise :math:`\nu = \sigma_y / s`. Directions that y does not see,
     and images with no noise, are treated as DDNM treats them.
     """
+
+    affine = True
 
     def __init__(self, y: Tensor, A: Diagonalised, sigma_y: Tensor, eta: float) -> None:
         self.A, self.eta = A, eta
@@ -60,6 +62,10 @@ class ScalarRule(Rule):
     """
 
     problem: Problem
+
+    @property
+    def affine(self) -> bool:  # type: ignore[override]
+        return isinstance(self.problem.A, ClosedForm)  # Conjugate gradients are not.
 
     def strength(self, level: Level) -> Tensor:
         sigma_y = self.problem.sigma_y

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from irkit.chain import Chain
-from irkit.unrolled import check_affine
+from irkit.unrolled import check_parallel
 
 
 class Solved(NamedTuple):
@@ -34,7 +34,7 @@ class Solver(ABC):
     def check(self, chain: Chain) -> None:
         """Refuse a chain that this solver cannot solve."""
         if self.iterative:
-            check_affine(chain)
+            check_parallel(chain)
 
     @abstractmethod
     def solve(self, chain: Chain, *, progress: bool = False) -> Solved: ...

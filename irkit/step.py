@@ -14,6 +14,8 @@ class Rule:
     As it stands this rule corrects nothing, which is plain DDIM.
     """
 
+    affine = True  # Whether guide is affine in x0. Each subclass has to say so for itself.
+
     def guide(self, x0: Tensor, level: Level) -> Tensor:
         """Bring the estimate ``x0`` closer to the measurement."""
         return x0

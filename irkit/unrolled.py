@@ -1,6 +1,6 @@
 r"""DeqIR's parallel form: the whole chain as one equation :math:`X = F(X)`.
 
-Once the network has been asked, a step is affine in its state:
+Once the network has been asked, a step with an affine rule is affine in its state:
 
 .. math:: x_{s-1} = \frac{a_{s-1}}{a_s} M_s\, x_s + u_s
 
@@ -63,7 +63,25 @@ def proposition_2(
         yield level.a_next * total
 
 
-def check_affine(chain: Chain) -> None:
+def sweep(
+    rule: Rule, x_T: Tensor, eps: Tensor, z: Tensor, levels: Sequence[Level] | Level
+) -> Iterator[Tensor]:
+    """The states for any rule: the steps in order, with the network's answers ``eps`` held fixed.
+
+    For an affine rule, the two propositions are this in closed form.
+    """
+    x = x_T
+    for k, level in enumerate(levels):
+        x = Step(lambda x_t, level, k=k: eps[k], rule)(x, level, z[k])  # type: ignore[misc]
+        yield x
+
+
+def is_affine(rule: Rule) -> bool:
+    """Whether the rule's own class says so. What it inherits may not hold for its ``guide``."""
+    return "affine" in vars(type(rule)) and rule.affine
+
+
+def check_parallel(chain: Chain) -> None:
     """Refuse a chain whose step needs more of the network than its output."""
     if type(chain.step) is not Step:
         raise ValueError(
@@ -84,13 +102,15 @@ class Unrolled:
     x_T: Tensor
 
     def __post_init__(self) -> None:
-        check_affine(self.chain)
+        check_parallel(self.chain)
 
     def __call__(self, X: Tensor) -> Tensor:
         rule, levels = self.chain.step.rule, self.chain.levels
         eps, z, level = self.chain.ask(torch.cat([self.x_T[None], X[:-1]]))
-        sweep = proposition_1 if isinstance(rule, Projection) else proposition_2
-        return torch.stack(list(sweep(rule, self.x_T, offset(rule, eps, z, level), levels)))
+        if not is_affine(rule):
+            return torch.stack(list(sweep(rule, self.x_T, eps, z, levels)))
+        closed = proposition_1 if type(rule) is Projection else proposition_2
+        return torch.stack(list(closed(rule, self.x_T, offset(rule, eps, z, level), levels)))
 
     def start(self) -> Tensor:
         """The paper's first guess: every state is ``x_T``."""

@@ -18,6 +18,8 @@ from irkit.step import Step
 class DDRMRule(SpectralRule):
     """DDNM+'s rule, which it equals at ``eta_b = 1`` wherever ``y`` is noisy."""
 
+    affine = True
+
     def __init__(self, problem: Problem, eta: float, eta_b: float) -> None:
         if not isinstance(problem.A, Diagonalised):
             raise ValueError(

@@ -30,6 +30,7 @@ class BackProjection(Rule):
 
     problem: Problem
     rho: float
+    affine = True
 
     def guide(self, x0: Tensor, level: Level) -> Tensor:
         y, A = self.problem.y, self.problem.A
@@ -121,6 +122,9 @@ class _WithZeta(Method):
 @dataclass(frozen=True)
 class DiffPIR(_WithZeta):
     """Plug-and-play restoration with a diffusion prior: a proximal step on the measurement.
+
+    The authors' code clips the estimate to [-1, 1] and skips the last proximal step. This class
+    does neither.
 
     Attributes:
         zeta: The share of fresh noise, as a variance.
