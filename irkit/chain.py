@@ -18,14 +18,12 @@ class Chain:
 
     Attributes:
         start: Makes the first state from the first level and pure noise.
-        calls: Images through the network in one step.
     """
 
     step: Step
     levels: Level
     noise: Noise
     start: Callable[[Level, Tensor], Tensor] | None = None
-    calls: int = 1
 
     def __post_init__(self) -> None:
         self.levels = self.levels.to(self.noise.space.device, self.noise.space.dtype)

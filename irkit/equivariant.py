@@ -118,11 +118,6 @@ class Equivariance:
         choice("mode", self.mode, ("alternate", "random", "average", "released"))
         whole_number("seed", self.seed, 0)
 
-    @property
-    def calls(self) -> int:
-        """Network calls in one step."""
-        return 1 + len(self.transforms) if self.mode == "average" else 1
-
     def wrap(self, step: Step, steps: int, space: Space) -> Step:
         """``step`` with its prior wrapped, for a chain of that many ``steps``."""
         if "rotate" in self.transforms and space.shape[1] != space.shape[2]:

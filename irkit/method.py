@@ -79,7 +79,7 @@ class Method(ABC):
         self.accept(prior, problem)
         levels = self.levels(prior.schedule)
         noise = Noise(seeds_for(seed, len(problem.y)), problem.space)
-        step, calls = self.step(prior, problem), 1
+        step = self.step(prior, problem)
         if equivariance := find_equivariance(self.equivariance):
-            step, calls = equivariance.wrap(step, len(levels), problem.space), equivariance.calls
-        return Chain(step, levels, noise, partial(self.start, problem), calls)
+            step = equivariance.wrap(step, len(levels), problem.space)
+        return Chain(step, levels, noise, partial(self.start, problem))

@@ -41,3 +41,18 @@ class Problem:
             return replace(self, y=2 * self.y - A(self.space.ones()), sigma_y=sigma_y)
         shifted = Matrix(lambda x: 2 * A((x + 1) / 2), A.adjoint, linear=False)
         return replace(self, y=2 * self.y, A=shifted, sigma_y=sigma_y)
+
+    def is_explained_by(self, x: Tensor) -> bool:
+        """Whether the images ``x`` give about ``y``, as far as its noise allows.
+
+        Methods that only approach ``y`` always leave a residual. It must be a fraction of what a
+        flat image would leave, or else too small to matter.
+        """
+
+        def rms(v: Tensor) -> Tensor:
+            return v.reshape(len(v), -1).square().mean(1).sqrt()
+
+        grey, ones = x.mean((1, 2, 3), keepdim=True), torch.ones_like(x)
+        flat, full_range = self.y - self.A(grey * ones), self.A(ones) - self.A(-ones)
+        allowed = 2 * self.sigma_y.flatten() + 0.25 * rms(flat) + 0.02 * rms(full_range)
+        return bool((rms(self.y - self.A(x)) <= allowed).all())

@@ -17,9 +17,9 @@ class Result:
     Attributes:
         image: On [0, 1] but not clamped, with the rank, type and device of the measurement.
         network_calls: Images through the network for each restored image.
-        rounds: Batches that had to wait for each other.
-        converged: False if the solver stopped short of the fixed point, or if a noise-free result
-            misses its measurement by more than 1e-5.
+        rounds: Of the solver, which waits for the network once in each. In order, they are steps.
+        converged: False if the solver stopped short of the fixed point, or if the result does not
+            explain ``y``. With no noise, a method that projects must meet ``y`` to within 1e-5.
         noise: The noise level that was given or chosen; a list for a batch. An estimated one is
             that of white noise which is about as strong.
         noise_model: What was found in ``y``, if its noise was estimated; a list for a batch.

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from irkit.api.surround import on_canvas
-from irkit.chain import Chain
 from irkit.method import Method
-from irkit.noise import Seed
 from irkit.operators import Blur
 from irkit.posing import Posed
 from irkit.priors import Prior
+from irkit.priors.counted import Counted
 from irkit.priors.fitting import fitted
 from irkit.problem import Problem
 from irkit.result import Result
@@ -32,22 +31,22 @@ class Restorer:
         calls = rounds = 0
         converged = True
         for rows, part in self._parts(posed):
-            chain = self._chain(part, [seeds[row] for row in rows])
+            prior, problem = self._prepared(part)
+            chain = self.method.chain(prior, problem, [seeds[row] for row in rows])
             solved = self.solver.solve(chain, progress=progress)
             x_0 = Box(0, 0, *image.shape[-2:]).of(solved.x_0)  # Without a canvas's margin.
             image[rows], met = part.finish(x_0, project=self.method.projects)
-            calls, rounds = (
-                max(calls, chain.calls * solved.network_calls),
-                max(rounds, solved.rounds),
-            )
+            projected = self.method.projects and not problem.sigma_y.any()
+            met = met and (projected or problem.is_explained_by(solved.x_0))
+            calls, rounds = max(calls, prior.calls(len(rows))), max(rounds, solved.rounds)
             converged = converged and solved.converged and met
         return Result(posed.as_given(image), calls, rounds, converged, posed.noise)
 
     def check(self, posed: Posed) -> None:
         """Refuse what ``self(posed)`` would, with no network call."""
-        self.solver.check(self._chain(posed))
+        self.solver.check(self.method.chain(*self._prepared(posed)))
 
-    def _chain(self, posed: Posed, seed: Seed = 0) -> Chain:
+    def _prepared(self, posed: Posed) -> tuple[Counted, Problem]:
         A, problem = posed.A, posed.problem
         # With no noise, y is exactly what the operator gives, and that mirrors the image.
         extensible = problem.sigma_y.all() and self.prior.takes_any_size
@@ -55,7 +54,7 @@ class Restorer:
             canvas = on_canvas(problem.y, A.kernel, problem.sigma_y)
             problem = Problem.of(canvas, A.circular, problem.sigma_y.flatten())
         ready = fitted(self.prior, problem.space, self.solver.precision(self.precision))
-        return self.method.chain(ready, problem.from_unit_range(), seed)
+        return Counted(ready), problem.from_unit_range()
 
     def _parts(self, posed: Posed) -> Iterator[tuple[list[int], Posed]]:
         groups: dict[tuple[object, ...], list[int]] = {}

@@ -20,6 +20,7 @@ from irkit.noise_level import needs_noise
 from irkit.operators import Operator
 from irkit.posing import pose
 from irkit.priors import Prior, load_prior
+from irkit.priors.counted import Counted
 from irkit.progress import progress_bar
 from irkit.result import Result
 from irkit.tensors import check_floats, check_image_shape
@@ -108,9 +109,8 @@ def invert(
     if distance(g, g).shape != (len(g),):
         raise ValueError(f"The loss must give one value for each of the {len(g)} image(s).")
 
-    chain = method.chain(
-        posed.prepare(load_prior(prior), "float32"), problem.from_unit_range(), seed
-    )
+    counted = Counted(posed.prepare(load_prior(prior), "float32"))
+    chain = method.chain(counted, problem.from_unit_range(), seed)
     objective = partial(_against, distance, g)
     if matching:
         trials = optimisers.match(chain, objective, g, rate)
@@ -123,8 +123,7 @@ def invert(
 
     x_T, x_0, history = _best(islice(trials, iterations), iterations, progress=progress)
     image, met = posed.finish(x_0)
-    # The exact gradient asks the network again for each step, after every solve but the last.
-    calls = steps * (2 * iterations - 1 if optimiser == "implicit" else iterations)
+    calls = counted.calls(len(g))
     return Inversion(
         posed.as_given(image), calls, calls, met, posed.noise, x_T.to(posed.home), history
     )
