@@ -60,9 +60,10 @@ class DiffusionModel(Prior):
 
     def denoise(self, x: Tensor, sigma: Tensor | float) -> Tensor:
         sigma = torch.as_tensor(sigma, dtype=x.dtype, device=x.device).reshape(-1, 1, 1, 1)
+        sigma = sigma.clamp(min=1e-12)
         t = (sigma.log() - self.log_sigmas).abs().argmin(-1)  # The nearest time that was trained.
         a = (1 + sigma**2).rsqrt()
-        return x - sigma * self._noise(a * x, t, a, a * sigma)
+        return x.where(sigma <= 1e-12, x - sigma * self._noise(a * x, t, a, a * sigma))
 
     def prepared(self, space: Space, precision: str = "auto") -> "DiffusionModel":
         ready = shallow_copy(self)

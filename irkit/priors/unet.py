@@ -78,7 +78,7 @@ class UNet(nn.Module):
 
     def _correction(self, x: Tensor, sigma: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 would round sigma by 1%.
-            embedding = self.embed(sigma.reshape(-1, 1).log() / 2)
+            embedding = self.embed(sigma.reshape(-1, 1).clamp(min=1e-12).log() / 2)
         h = self.head(F.pixel_unshuffle(x, 2).contiguous(memory_format=torch.channels_last))
         skips = []
         for stage, down in zip(self.encoder, self.down, strict=True):
