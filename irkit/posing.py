@@ -100,7 +100,10 @@ def pose(
     levels = None if noise is None else noise_levels(noise, len(y))
 
     for function, its_space in _functions(A, space):
-        check_operator(function, its_space.shape, dtype=space.dtype, device=space.device)
+        if isinstance(function, Nonlinear):
+            function.check_gradient(its_space)
+        else:
+            check_operator(function, its_space.shape, dtype=space.dtype, device=space.device)
     seen = measured(A.matrix(space), space)
     if len(seen) not in (1, len(y)):
         raise ValueError(f"Got {len(seen)} masks for {len(y)} image(s). Give one for each, or one.")
@@ -139,8 +142,8 @@ def check_size(space: Space) -> None:
 
 
 def _functions(A: Operator, space: Space) -> Iterator[tuple[Function, Space]]:
-    """The parts of ``A`` that the user wrote as linear, each with the images that reach it."""
+    """The parts of ``A`` that the user wrote, each with the images that reach it."""
     for part in A.parts():
-        if isinstance(part, Function) and not isinstance(part, Nonlinear):
+        if isinstance(part, Function):
             yield part, space
         space = space._replace(shape=part.measurement_shape(space))

@@ -86,11 +86,34 @@ class Function(Operator):
                         f"Autograd cannot follow {self}. Write it in PyTorch, or pass adjoint=."
                     ) from error
 
-        forward = _on_any_batch(self._forward, image)
-        adjoint = _on_any_batch(self._adjoint or by_autograd, measured)
+        forward = self._on_any_batch(self._forward, image)
+        adjoint = self._on_any_batch(self._adjoint or by_autograd, measured)
         if self._pinv is None:
             return Matrix(forward, adjoint)
-        return ClosedForm(forward, adjoint, _on_any_batch(self._pinv, measured))
+        return ClosedForm(forward, adjoint, self._on_any_batch(self._pinv, measured))
+
+    def _on_any_batch(self, function: Map, shape: Shape) -> Map:
+        """Hand ``function`` exactly one batch dimension, and a copy that it may write to."""
+
+        def batched(x: Tensor) -> Tensor:
+            flat = x.reshape(-1, *shape).clone()
+            try:
+                result = function(flat)
+            except RuntimeError as error:
+                if "grad" in str(error):  # As from x.numpy().
+                    raise self._no_gradient() from error
+                raise
+            if flat.requires_grad and not result.requires_grad:
+                raise self._no_gradient()
+            return result.reshape((*x.shape[: x.ndim - len(shape)], *result.shape[1:]))
+
+        return batched
+
+    def _no_gradient(self) -> ValueError:
+        return ValueError(
+            f"This method needs the gradient of {self}, and autograd finds none. Write the "
+            "function in PyTorch, without NumPy, detach or rounding."
+        )
 
     def __repr__(self) -> str:
         name = getattr(self._forward, "__name__", type(self._forward).__name__)
@@ -110,17 +133,20 @@ class Nonlinear(Function):
         def refuse(y: Tensor) -> Tensor:
             raise ValueError(f"{self} has no adjoint and no pseudo-inverse. Use method='dps'.")
 
-        return Matrix(_on_any_batch(self._forward, space.shape), refuse, linear=False)
+        return Matrix(self._on_any_batch(self._forward, space.shape), refuse, linear=False)
 
-
-def _on_any_batch(function: Map, shape: Shape) -> Map:
-    """Hand ``function`` exactly one batch dimension, and a copy that it may write to."""
-
-    def batched(x: Tensor) -> Tensor:
-        result = function(x.reshape(-1, *shape).clone())
-        return result.reshape((*x.shape[: x.ndim - len(shape)], *result.shape[1:]))
-
-    return batched
+    @torch.inference_mode(False)
+    @torch.enable_grad()
+    def check_gradient(self, space: Space) -> None:
+        """Refuse a function that autograd cannot follow, or whose gradient is zero everywhere."""
+        x = space.adopt(torch.rand(2, *space.shape, generator=torch.Generator().manual_seed(0)))
+        y = self.matrix(space)(x.requires_grad_())
+        try:
+            (gradient,) = torch.autograd.grad(y.square().sum(), x)
+        except RuntimeError as error:
+            raise self._no_gradient() from error
+        if not gradient.any():
+            raise self._no_gradient()
 
 
 def as_operator(A: Operator | Map, shape: Sequence[int] | None) -> Operator:
