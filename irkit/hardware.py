@@ -1,7 +1,11 @@
 """Choosing the device, and the precision that the network runs in."""
 
+import re
+import threading
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -10,12 +14,16 @@ from irkit.checks import choice
 
 PRECISIONS = ("auto", "float32", "bfloat16")
 prefer_gpu = True  # The book turns this off while it uses the bundled prior.
+_lock, _users, _reset = threading.Lock(), 0, ExitStack()
 
 
 def choose_device(device: str | torch.device | None = None) -> torch.device:
-    """Return ``device`` if it exists; by default a CUDA GPU where there is one, else the CPU."""
+    """Return ``device`` if it exists; by default a CUDA GPU that works, else the CPU."""
     if device is None:
         device = "cuda" if prefer_gpu and torch.cuda.is_available() else "cpu"
+        if device == "cuda" and (reason := _unsupported(torch.device(device))):
+            warnings.warn(f"Using the CPU, because {reason}.", stacklevel=1)
+            device = "cpu"
     try:
         chosen = torch.device(device)
     except RuntimeError:
@@ -27,7 +35,27 @@ def choose_device(device: str | torch.device | None = None) -> torch.device:
             f"Device '{device}' was asked for, but PyTorch sees {torch.cuda.device_count()} GPUs. "
             "Use device='cpu' (--device cpu), or leave the choice to irkit."
         )
+    if chosen.type == "cuda" and (reason := _unsupported(chosen)):
+        raise ValueError(f"Cannot use '{device}', because {reason}. Use device='cpu'.")
     return chosen
+
+
+@cache
+def _unsupported(gpu: torch.device) -> str | None:
+    """Why PyTorch cannot run on ``gpu``, if it cannot. ``is_available`` does not look at that."""
+    builds = re.findall(r"(sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list()))
+    with warnings.catch_warnings(action="ignore"):  # PyTorch's own takes a dozen lines.
+        major, minor = torch.cuda.get_device_capability(gpu)
+    for kind, built in builds:
+        # A binary runs on later GPUs of its own generation, and PTX on all later ones.
+        if int(built) <= 10 * major + minor and (kind == "compute" or int(built) // 10 == major):
+            return None
+    if not builds:  # ROCm names its GPUs otherwise.
+        return None
+    return (
+        f"this build of PyTorch has no kernels for a GPU of compute capability {major}.{minor} "
+        "(pytorch.org lists other builds)"
+    )
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -47,6 +75,24 @@ def use_bfloat16(precision: str, device: torch.device) -> bool:
 @contextmanager
 def exact_arithmetic() -> Iterator[None]:
     """Keep float32 in float32, whatever the caller has set. By default cuDNN rounds to TF32."""
+    global _users
+    # All threads share PyTorch's switches, so the first one in sets them, and the last resets them.
+    with _lock:
+        if _users == 0:
+            _reset.enter_context(_without_tf32())
+        _users += 1
+    try:
+        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+            yield
+    finally:
+        with _lock:
+            _users -= 1
+            if _users == 0:
+                _reset.close()
+
+
+@contextmanager
+def _without_tf32() -> Iterator[None]:
     backends: Any = torch.backends
     switches = backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul, backends.mkldnn.matmul
     before = [switch.fp32_precision for switch in switches]
@@ -55,8 +101,7 @@ def exact_arithmetic() -> Iterator[None]:
         backends.cudnn.allow_tf32 = False  # Reading this older flag fails unless it agrees.
         for switch in switches:
             switch.fp32_precision = "ieee"
-        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
-            yield
+        yield
     finally:
         backends.cudnn.allow_tf32 = before[0] == "tf32"
         for switch, setting in zip(switches, before, strict=True):
