@@ -32,7 +32,7 @@ def load_diffusers(source: PathLike) -> DiffusionModel:
                 f"({type(error).__name__}). Check the name, or download it and give its folder."
             ) from error
         for file in folder.rglob(weights):
-            _check_download(file)
+            _check_download(file, source)
     unet_folder, scheduler_folder = (
         folder / part if (folder / part).is_dir() else folder for part in ("unet", "scheduler")
     )
@@ -71,10 +71,14 @@ def load_diffusers(source: PathLike) -> DiffusionModel:
     )
 
 
-def _check_download(file: Path) -> None:
-    """The Hub's cache names each large file by its SHA-256, but checks only its length."""
-    stored = file.resolve()
-    if re.fullmatch("[0-9a-f]{64}", stored.name) and sha256(stored) != stored.name:
-        stored.unlink()
-        file.unlink()
-        raise ValueError(f"The download {file} was damaged, and is now removed. Try again.")
+def _check_download(file: Path, source: PathLike) -> None:
+    """The Hub's cache links each large file to a blob named by its SHA-256, but checks no hash.
+
+    That blob may be a link in turn, to one that models share, which is named by another hash.
+    """
+    name = file.readlink().name if file.is_symlink() else ""
+    if re.fullmatch("[0-9a-f]{64}", name) and sha256(file) != name:
+        raise ValueError(
+            f"The download {file} is damaged. Fetch it again in Python, with "
+            f"huggingface_hub.snapshot_download({str(source)!r}, force_download=True)."
+        )
