@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from irkit.evaluation.photos import prepare
-from irkit.images import find_images
+from irkit.io.reading import find_images
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "data"

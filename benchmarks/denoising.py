@@ -8,7 +8,7 @@ from torchvision.transforms.functional import center_crop
 
 import irkit
 from benchmarks.common import kodak_parser, write_table
-from irkit.images import find_images
+from irkit.io.reading import find_images
 from irkit.metrics import psnr
 from irkit.operators import Identity
 from irkit.operators.matrix import Space

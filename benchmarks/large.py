@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from benchmarks.common import Row, command, kodak_parser, write_table
-from irkit.images import find_images
+from irkit.io.reading import find_images
 
 
 def mosaic(folder: Path) -> Image.Image:

@@ -15,7 +15,7 @@ import irkit
 from benchmarks import damage
 from benchmarks.common import Row, write_table
 from benchmarks.damage import Array, as_tensor, framed, gaussian_blur, resized, saved
-from irkit.images import find_images
+from irkit.io.reading import find_images
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Identity, Operator, kernels
 

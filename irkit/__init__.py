@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from irkit.evaluation import evaluate
     from irkit.fast import Fast
     from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
-    from irkit.images import load_image, save_image
+    from irkit.io.reading import load_image, save_image
     from irkit.inputs.estimation import estimate_blur, estimate_noise
     from irkit.inputs.noise_model import NoiseModel
     from irkit.inversion import invert

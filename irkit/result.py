@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 import torch
 from torch import Tensor
 
-from irkit.images import Picture, encode
+from irkit.io.reading import Picture, encode
 from irkit.inputs.noise_model import NoiseModel
 
 

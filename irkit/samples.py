@@ -5,7 +5,7 @@ from pathlib import Path
 from torch import Tensor
 
 from irkit.checks import choice
-from irkit.images import load_image
+from irkit.io.reading import load_image
 
 NAMES = ("astronaut", "cat", "coffee", "rocket")
 

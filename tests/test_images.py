@@ -5,7 +5,7 @@ import torch
 from PIL import Image, ImageCms
 
 from irkit import load_image, save_image
-from irkit.images import load_picture
+from irkit.io.reading import load_picture
 
 
 def test_saving_clips_and_rounds(tmp_path):

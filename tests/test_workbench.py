@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import irkit
-from irkit.images import Picture, decode, encode
+from irkit.io.reading import Picture, decode, encode
 from irkit.operators import Downsample, masks
 from irkit.workbench import Workbench
 

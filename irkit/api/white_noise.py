@@ -10,7 +10,7 @@ from torch import Tensor
 from irkit.api.plausibility import is_plausible
 from irkit.checks import whole_number
 from irkit.hardware import choose_device
-from irkit.images import MAX_FILE_PIXELS
+from irkit.io.reading import MAX_FILE_PIXELS
 from irkit.noise import Seed, seeds_for
 from irkit.noise_level import NoiseLevel, noise_levels
 from irkit.operators import Mask, Operator

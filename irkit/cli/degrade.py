@@ -9,7 +9,7 @@ from irkit.cli import options, tasks
 from irkit.photo.damage import SENSING
 
 if TYPE_CHECKING:
-    from irkit.images import Picture
+    from irkit.io.reading import Picture
     from irkit.measurement import Measurement
 
 
@@ -35,7 +35,7 @@ def run(args: Namespace) -> None:
     from tqdm import tqdm
 
     from irkit.cli.paths import STORED, is_stored, pair_files
-    from irkit.images import save_picture
+    from irkit.io.reading import save_picture
 
     sensing = args.task in SENSING
     suffix, others = STORED if sensing else ".png", tasks.damage(args).files()
@@ -56,7 +56,7 @@ def run(args: Namespace) -> None:
 
 
 def _measure(source: Path, args: Namespace, *, exact: bool) -> tuple["Measurement", "Picture"]:
-    from irkit.images import load_picture
+    from irkit.io.reading import load_picture
     from irkit.measurement import Measurement, degrade
     from irkit.photo.job import operator_for
     from irkit.utils.colour import luma

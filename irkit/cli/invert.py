@@ -41,7 +41,7 @@ def run(args: Namespace) -> None:
         tasks.damage(args).check()
 
     from irkit.cli.jobs import run_jobs
-    from irkit.images import load_image
+    from irkit.io.reading import load_image
     from irkit.inversion import invert
     from irkit.photo.job import Job
     from irkit.photo.tone import with_luma

@@ -8,7 +8,7 @@ from pathlib import Path
 from irkit.cli import options, tasks
 from irkit.cli.paths import is_stored, pair_files
 from irkit.hardware import choose_device
-from irkit.images import load_picture, save_picture
+from irkit.io.reading import load_picture, save_picture
 from irkit.measurement import Measurement
 from irkit.photo.job import Job
 from irkit.priors import Prior, load_prior

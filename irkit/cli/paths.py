@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from irkit.files import check_writable
-from irkit.images import SAVE_OPTIONS, check_image_output, find_images
+from irkit.io.reading import SAVE_OPTIONS, check_image_output, find_images
 
 STORED = ".safetensors"  # The suffix of a measurement file.
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from irkit.evaluation import photos
 from irkit.evaluation.plan import Plan
 from irkit.evaluation.store import Store
-from irkit.images import Picture, encode
+from irkit.io.reading import Picture, encode
 
 STYLE = """
     body { font: 15px system-ui, sans-serif; margin: 1em }

@@ -9,7 +9,7 @@ from PIL import Image
 from torch import Tensor
 
 from irkit.files import PathLike
-from irkit.images import find_images, load_image
+from irkit.io.reading import find_images, load_image
 
 PREPROCESSING = {
     "square": "the central square, resized by Pillow's bicubic filter",

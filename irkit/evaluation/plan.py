@@ -13,7 +13,7 @@ from irkit import metrics
 from irkit.evaluation import photos
 from irkit.evaluation.meter import metered
 from irkit.evaluation.store import Row
-from irkit.images import Picture, encode
+from irkit.io.reading import Picture, encode
 from irkit.measurement import degrade
 from irkit.method import Method
 from irkit.methods import find_solver

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from irkit.files import PathLike
-from irkit.images import Picture, load_picture
+from irkit.io.reading import Picture, load_picture
 from irkit.operators.pixelwise import looks_inverted
 
 PAINTED = 0.2  # A change of a pixel that compression does not explain.

@@ -12,7 +12,7 @@ from irkit import operators as ops
 from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.real_pictures import known_pixels
 from irkit.api.surround import on_canvas
-from irkit.images import Picture, load_picture
+from irkit.io.reading import Picture, load_picture
 from irkit.inputs.estimation import WIDTHS, estimate_blur, estimate_noise
 from irkit.inputs.noise_model import NoiseModel
 from irkit.operators.matrix import Shape, Space
@@ -153,6 +153,11 @@ def operator_for(
             steps.append(ops.Mask(getattr(ops.masks, mask)(*size)))
         else:
             steps.append(ops.Mask(drawn.read_mask(read(mask), photo, mask)))
+    if damage.blur is not None and damage.blur > max(size) / 4:
+        raise ValueError(
+            f"A blur of {damage.blur:g} leaves nothing of a picture {max(size)} pixels long. "
+            "Give its standard deviation in pixels, which is seldom above 5."
+        )
     if (kernel := _kernel(damage, read)) is not None:
         steps.append(ops.Blur(kernel, damage.boundary or "unknown"))
     if damage.ratio is not None:

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.files import PathLike
-from irkit.images import find_images, load_image
+from irkit.io.reading import find_images, load_image
 
 MAX_PIXELS = 2 * 10**9  # All photos are held in memory, at three bytes a pixel.
 

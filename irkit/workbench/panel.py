@@ -10,7 +10,7 @@ import ipywidgets as w
 import torch
 
 from irkit.files import PathLike
-from irkit.images import Picture, decode, encode, load_picture
+from irkit.io.reading import Picture, decode, encode, load_picture
 from irkit.photo.damage import SENSING, TASKS, Damage
 from irkit.photo.drawn import read_mask
 from irkit.photo.job import Job
@@ -30,7 +30,7 @@ class Workbench(w.VBox):
         settings: Those of :func:`irkit.restore`, such as ``prior``.
 
     Attributes:
-        restored: The last result, as a :class:`~irkit.images.Picture`.
+        restored: The last result, as a :class:`~irkit.io.reading.Picture`.
     """
 
     def __init__(self, photo: PathLike | None = None, **settings: Any) -> None:

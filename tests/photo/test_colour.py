@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 import irkit
 from irkit.cli import main
-from irkit.images import load_picture
+from irkit.io.reading import load_picture
 from irkit.metrics import psnr
 from irkit.photo.drawn import read_strokes
 from irkit.photo.tone import has_colours

@@ -8,7 +8,7 @@ import torch
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from irkit.images import decode
+from irkit.io.reading import decode
 from irkit.photo.drawn import read_kernel
 
 

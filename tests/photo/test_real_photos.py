@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 import irkit
 from irkit.cli import main
-from irkit.images import load_picture
+from irkit.io.reading import load_picture
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Grayscale, Identity, Mask, kernels, masks
 from irkit.photo.drawn import read_mask

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.files import PathLike, check_writable, write_whole
-from irkit.notes import Notes, read_notes, write_notes
+from irkit.io.metadata import Notes, read_notes, write_notes
 
 # What each file type is written with. Restoration should not be undone by compression.
 SAVE_OPTIONS: dict[str, dict[str, Any]] = {
