@@ -2,8 +2,10 @@
 
 import hashlib
 import os
-import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
@@ -27,15 +29,40 @@ def sha256(path: PathLike) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_whole(path: PathLike, data: bytes) -> None:
-    """Write ``data`` beside ``path``, then rename it: a failure leaves the old file as it was."""
+def permissions_of(path: PathLike) -> int:
+    """The most that a file may allow if it shows what the file at ``path`` does."""
+    return Path(path).stat().st_mode & 0o666 | 0o600
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other runs from writing ``path`` meanwhile. A run that is killed leaves no lock."""
+    from filelock import FileLock, Timeout
+
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
+    try:
+        held = lock.acquire()
+    except Timeout:
+        raise ValueError(
+            f"Another run is writing {path}. Wait for it, or choose another output."
+        ) from None
+    with held:
+        yield
+
+
+def write_whole(path: PathLike, data: bytes, permissions: int = 0o666) -> None:
+    """Write ``data`` beside ``path``, then rename it: a failure leaves the old file as it was.
+
+    The file allows no more than ``permissions``, nor more than the one that it replaces.
+    """
     path = check_writable(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    permissions &= permissions_of(path) if path.exists() else 0o666
     try:
-        with draft.open("wb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)  # A private file stays private.
+        with open(draft, "wb", opener=partial(os.open, mode=permissions)) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -1,6 +1,7 @@
 """Making a measurement, and storing it with the operator that made it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -66,8 +67,19 @@ class Measurement:
     noise: float = 0.0
     shape: Shape | None = None
 
-    def save(self, path: PathLike) -> None:
-        """Write a safetensors file."""
+    def save(self, path: PathLike, *, overwrite: bool = False, permissions: int = 0o666) -> None:
+        """Write a safetensors file that allows no more than ``permissions``.
+
+        It replaces an older measurement, but any other file only with ``overwrite``.
+        """
+        if Path(path).is_file() and not overwrite:
+            try:
+                MEASUREMENT.load(path)
+            except ValueError as error:
+                raise ValueError(
+                    f"{path} is there already, and is no measurement. Choose another name, or "
+                    "pass overwrite=True."
+                ) from error
         space = self.A.space_behind(self.y, self.shape)
         if self.y.shape != self.A.measurement_shape(space):
             raise ValueError(f"y is a batch of {len(self.y)}. Save one measurement to a file.")
@@ -75,7 +87,8 @@ class Measurement:
         noise = noise_levels(self.noise, 1).item()
         tensors = {"y": self.y}
         operator = _pack(self.A, "A", tensors)
-        MEASUREMENT.save(path, tensors, {"operator": operator, "noise": noise, "shape": shape})
+        settings = {"operator": operator, "noise": noise, "shape": shape}
+        MEASUREMENT.save(path, tensors, settings, permissions)
 
     @classmethod
     def load(cls, path: PathLike) -> "Measurement":

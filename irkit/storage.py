@@ -11,6 +11,8 @@ from torch import Tensor
 
 from irkit.files import PathLike, write_whole
 
+LONGEST_HEADER = 10**7
+
 
 @dataclass(frozen=True)
 class Format:
@@ -19,21 +21,30 @@ class Format:
     kind: str
     version: int
 
-    def save(self, path: PathLike, tensors: dict[str, Tensor], settings: dict[str, Any]) -> None:
+    def save(
+        self,
+        path: PathLike,
+        tensors: dict[str, Tensor],
+        settings: dict[str, Any],
+        permissions: int = 0o666,
+    ) -> None:
         header = json.dumps({"kind": self.kind, "version": self.version, "settings": settings})
         plain = {name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}
-        write_whole(path, safetensors.torch.save(plain, {"irkit": header}))
+        write_whole(path, safetensors.torch.save(plain, {"irkit": header}), permissions)
 
     def load(self, path: PathLike) -> tuple[dict[str, Tensor], dict[str, Any]]:
         if not Path(path).is_file():
             raise FileNotFoundError(f"There is no {self.kind} file at {path}. Check the path.")
         try:
-            with safetensors.safe_open(path, "pt") as file:
-                header = json.loads((file.metadata() or {}).get("irkit", "{}"))
-                self._check(path, header)
-                names = file.keys()
-                return {name: file.get_tensor(name) for name in names}, header["settings"]
-        except (safetensors.SafetensorError, json.JSONDecodeError) as error:
+            # Not with safe_open, which takes only paths in UTF-8.
+            with Path(path).open("rb") as file:
+                length = min(int.from_bytes(file.read(8), "little"), LONGEST_HEADER)
+                metadata = json.loads(file.read(length)).get("__metadata__", {})
+            tensors = safetensors.torch.load(Path(path).read_bytes())
+            header = json.loads(metadata.get("irkit", "{}"))
+            self._check(path, header)
+            return tensors, header["settings"]
+        except (safetensors.SafetensorError, json.JSONDecodeError, UnicodeError) as error:
             raise ValueError(
                 f"{path} is cut short or is no safetensors file ({error}). "
                 f"Copy the {self.kind} again, or make it anew."
