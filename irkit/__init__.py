@@ -11,13 +11,14 @@ if TYPE_CHECKING:
     from irkit.ddnm import DDNM
     from irkit.deqir import DeqIR
     from irkit.equivariant import Equivariance
-    from irkit.evaluation import evaluate
+    from irkit.evaluation import Evaluation, evaluate
     from irkit.fast import Fast
     from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
-    from irkit.io.reading import load_image, save_image
     from irkit.inputs.estimation import estimate_blur, estimate_noise
     from irkit.inputs.noise_model import NoiseModel
     from irkit.inversion import invert
+    from irkit.io.reading import load_image
+    from irkit.io.writing import save_image
     from irkit.measurement import Measurement, degrade
     from irkit.parallel import Parallel
     from irkit.photo.colour import colorize
@@ -39,6 +40,7 @@ __all__ = [
     "DeqIR",
     "DiffPIR",
     "Equivariance",
+    "Evaluation",
     "Fast",
     "Measurement",
     "NoiseModel",
@@ -66,14 +68,15 @@ _HOMES = {
     "ddnm": ("DDNM",),
     "deqir": ("DeqIR",),
     "equivariant": ("Equivariance",),
-    "evaluation": ("evaluate",),
+    "evaluation": ("Evaluation", "evaluate"),
     "fast": ("Fast",),
     "guidance": ("CDDB", "DDPG", "DDRM", "DPS", "DiffPIR", "PiGDM"),
     "inputs.estimation": ("estimate_blur", "estimate_noise"),
     "inputs.noise_model": ("NoiseModel",),
     "inversion": ("invert",),
     "parallel": ("Parallel",),
-    "images": ("load_image", "save_image"),
+    "io.reading": ("load_image",),
+    "io.writing": ("save_image",),
     "measurement": ("Measurement", "degrade"),
     "photo.colour": ("colorize",),
     "photo.drawn": ("load_mask",),

@@ -6,8 +6,9 @@ from dataclasses import KW_ONLY, dataclass, field
 import torch
 from torch import Tensor
 
-from irkit.io.reading import Picture, encode
 from irkit.inputs.noise_model import NoiseModel
+from irkit.io.picture import Picture
+from irkit.io.writing import encode
 
 
 @dataclass(frozen=True, eq=False)

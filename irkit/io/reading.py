@@ -1,65 +1,31 @@
-"""Reading and writing image files, through libvips.
-
-pyvips is imported where a file is touched, so the rest of irkit runs without it.
-"""
+"""Reading image files: with libvips, and for two types that it lacks with Pillow and pi-heif."""
 
 import io
-from dataclasses import dataclass, field, replace
+import math
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.files import PathLike, check_writable, write_whole
-from irkit.io.metadata import Notes, read_notes, write_notes
+from irkit.files import PathLike, permissions_of
+from irkit.io import tiff
+from irkit.io.colour import COLOUR_CHUNKS, PROFILE, header_chunks
+from irkit.io.metadata import read_metadata
+from irkit.io.picture import UNKNOWN_DENSITY, Picture, Scale
 
-# What each file type is written with. Restoration should not be undone by compression.
-SAVE_OPTIONS: dict[str, dict[str, Any]] = {
-    ".png": {},
-    ".jpg": {"Q": 95},
-    ".jpeg": {"Q": 95},
-    ".jfif": {"Q": 95},
-    ".tif": {"compression": "deflate"},
-    ".tiff": {"compression": "deflate"},
-    ".webp": {"lossless": True, "exact": True},
-}
-DEEP_SUFFIXES = (".png", ".tif", ".tiff")  # The types that hold 16 bits.
+TYPES = "PNG, JPEG, TIFF, WebP, HEIC, AVIF, GIF or BMP"
+HEIF_SUFFIXES = (".heic", ".heif", ".hif")
+SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".avif", ".gif", ".bmp"),
+    *HEIF_SUFFIXES,
+)
 MAX_FILE_PIXELS = 250_000_000
-PROFILE = "icc-profile-data"
-
-
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """An image's colours, with what else its file holds that should outlive restoration.
-
-    Attributes:
-        colour: ``(C, H, W)`` in [0, 1], with one channel for grey and three for RGB.
-        opacity: ``(1, H, W)`` in [0, 1], or ``None``.
-        bits: 8 or 16 for each value.
-        density: Pixels per millimetre, across and down.
-        profile: The ICC profile that says which colours the values stand for.
-        notes: Its EXIF, XMP and IPTC data and its comments, by libvips' names for them.
-    """
-
-    colour: Tensor
-    opacity: Tensor | None = None
-    bits: int = 8
-    profile: bytes | None = None
-    density: tuple[float, float] = (72 / 25.4, 72 / 25.4)
-    notes: Notes = field(default_factory=dict, repr=False)
-
-    def with_colour(self, colour: Tensor) -> "Picture":
-        """This picture with other colours, which may have another size or channel count."""
-        opacity = self.opacity
-        if opacity is not None and opacity.shape[-2:] != colour.shape[-2:]:
-            size = colour.shape[-2:]
-            opacity = F.interpolate(opacity[None], size, mode="bilinear", antialias=True)[0]
-        profile = self.profile if len(colour) == len(self.colour) else None
-        (h, w), (height, width) = self.colour.shape[-2:], colour.shape[-2:]
-        density = self.density[0] * width / w, self.density[1] * height / h  # It prints as large.
-        return replace(self, colour=colour, opacity=opacity, profile=profile, density=density)
+# libjpeg only warns of missing data. These other warnings are of quirks in a whole file's header.
+HARMLESS = r"JFIF revision|Invalid SOS|Adobe color|bad ICC|bytes before marker 0x(db|e.|fe|c[012])"
 
 
 def load_image(path: PathLike) -> Tensor:
@@ -71,89 +37,26 @@ def load_image(path: PathLike) -> Tensor:
 
 
 def load_picture(path: PathLike) -> Picture:
-    """Read an image file with its opacity, depth, colour profile and notes."""
+    """Read an image file with its opacity, depth, colour profile and metadata."""
     if not Path(path).is_file():
         raise FileNotFoundError(f"There is no image file at {path}. Check the path.")
     # From bytes: libvips would read brackets in a name as options, and caches by name.
-    return decode(Path(path).read_bytes(), path)
+    return replace(decode(Path(path).read_bytes(), path), permissions=permissions_of(path))
 
 
 def decode(data: bytes, path: PathLike) -> Picture:
-    """The picture in the bytes of a file. ``path`` names it in a refusal."""
-    import pyvips
-
+    """The picture in the bytes of a file. The suffix of ``path`` chooses the library."""
+    suffix = Path(path).suffix.lower()
+    reader = _heif if suffix in HEIF_SUFFIXES else _bitmap if suffix == ".bmp" else _any
     try:
-        image = pyvips.Image.new_from_buffer(data, "", fail_on="error")
-        if image.interpretation in ("labq", "labs", "lab"):
-            image = image.colourspace("srgb")
-        _check_header(image, path)
-        if image.get("vips-loader").startswith("tiff"):
-            image = _as_tiff_means(image, data, path)
-        bits = 16 if image.format == "ushort" else 8
-        if image.interpretation == "cmyk":
-            image = image.icc_transform("srgb", embedded=True, depth=bits)
-        image = image.autorot()
-        values = image.numpy().reshape(image.height, image.width, image.bands)
-    except pyvips.Error as error:
+        return reader(data, path)
+    except Exception as error:  # Each library has errors of its own.
+        if isinstance(error, MemoryError | ImportError) or str(error).startswith(f"{path} "):
+            raise
         raise ValueError(
-            f"{path} is empty, cut short, damaged or of a type that irkit does not read. "
-            "Expected a whole PNG, JPEG, TIFF or WebP file; try saving it again."
+            f"{path} is empty, cut short, damaged, or not of the type that its name says. "
+            f"Expected a whole {TYPES} file; try saving it again."
         ) from error
-    layers = torch.from_numpy(values.transpose(2, 0, 1).astype("float32", order="C"))
-    layers /= 2**bits - 1
-    colours = 3 if len(layers) >= 3 else 1
-    opacity = layers[colours : colours + 1] if len(layers) > colours else None
-    profile = image.get(PROFILE) if image.get_typeof(PROFILE) else None
-    return Picture(
-        layers[:colours], opacity, bits, profile, (image.xres, image.yres), read_notes(image)
-    )
-
-
-def save_image(image: Tensor, path: PathLike, *, like: PathLike | None = None) -> None:
-    """Write ``(C, H, W)`` values in [0, 1], clipped and rounded, as the suffix of ``path`` says.
-
-    The file has 8 bits a value. With ``like``, it takes its depth, opacity, colour profile and
-    notes from that file, as far as its type holds them.
-    """
-    _checked(image)
-    save_picture(Picture(image) if like is None else load_picture(like).with_colour(image), path)
-
-
-def save_picture(picture: Picture, path: PathLike) -> None:
-    """Write ``picture``. JPEG and WebP hold only 8 bits, and JPEG no opacity."""
-    write_whole(path, encode(picture, check_image_output(path).suffix.lower()))
-
-
-def encode(picture: Picture, suffix: str = ".png") -> bytes:
-    """The bytes of an image file of the type ``suffix``."""
-    import pyvips
-
-    layers = _checked(picture.colour).detach().float().cpu()
-    grey = len(layers) == 1
-    if picture.opacity is not None and suffix not in (".jpg", ".jpeg", ".jfif"):
-        layers = torch.cat([layers, picture.opacity])
-    bits = picture.bits if suffix in DEEP_SUFFIXES else 8
-    values = layers.clamp(0, 1).mul_(2**bits - 1).round_().permute(1, 2, 0).numpy()
-    image = pyvips.Image.new_from_array(
-        values.astype(f"uint{bits}", order="C"),
-        interpretation={8: ("srgb", "b-w"), 16: ("rgb16", "grey16")}[bits][grey],
-    ).copy()
-    if picture.profile:
-        image.set_type(pyvips.GValue.blob_type, PROFILE, picture.profile)
-    write_notes(image, picture.notes)
-    image = image.copy(xres=picture.density[0], yres=picture.density[1])
-    try:
-        return bytes(image.write_to_buffer(suffix, **SAVE_OPTIONS[suffix]))
-    except pyvips.Error as error:
-        size = f"{image.height}×{image.width}"
-        raise ValueError(f"A {size} image cannot be written as {suffix}. Use .png.") from error
-
-
-def check_image_output(path: PathLike) -> Path:
-    """Refuse an output that is no known image type or cannot be written."""
-    if Path(path).suffix.lower() not in SAVE_OPTIONS:
-        raise ValueError(f"Cannot tell how to write {path}. End it in {', '.join(SAVE_OPTIONS)}.")
-    return check_writable(path)
 
 
 def find_images(folder: PathLike, also: tuple[str, ...] = (), *, below: bool = False) -> list[Path]:
@@ -163,53 +66,140 @@ def find_images(folder: PathLike, also: tuple[str, ...] = (), *, below: bool = F
     paths = sorted(
         path
         for path in Path(folder).glob("**/*" if below else "*")
-        if path.suffix.lower() in (*SAVE_OPTIONS, *also)
+        if path.suffix.lower() in (*SUFFIXES, *also)
         and path.is_file()
         and not any(part[0] == "." for part in path.relative_to(folder).parts)
     )
     if not paths:
-        raise ValueError(
-            f"{folder} holds no PNG, JPEG, TIFF or WebP file. Name the photos' folder."
-        )
+        raise ValueError(f"{folder} holds no {TYPES} file. Name the photos' folder.")
     return paths
 
 
-def _check_header(image: Any, path: PathLike) -> None:
-    if image.width * image.height > MAX_FILE_PIXELS:
-        raise ValueError(
-            f"{path} is {image.height}×{image.width}, past the limit of "
-            f"{MAX_FILE_PIXELS // 10**6} megapixels. Crop or shrink it first."
+def _any(data: bytes, path: PathLike) -> Picture:
+    import pyvips
+
+    loader = pyvips.vips_lib.vips_foreign_find_load_buffer(data, len(data))
+    kind = pyvips.ffi.string(loader).decode() if loader else ""
+    if "Tiff" in kind:
+        return _tiff(data, path)
+    if "Jpeg" in kind:
+        try:
+            return _from_libvips(pyvips.Image.new_from_buffer(data, "", fail_on="warning"), path)
+        except pyvips.Error as error:
+            if not re.search(HARMLESS, str(error)):
+                raise
+    image = pyvips.Image.new_from_buffer(data, "", fail_on="error")
+    chunks = header_chunks(data) if "Png" in kind else {}
+    frames = image.get_n_pages() if b"acTL" not in chunks else int.from_bytes(chunks[b"acTL"][:4])
+    _check_header(image.height, image.width, path, frames)
+    colours = {name: chunk for name, chunk in chunks.items() if name in COLOUR_CHUNKS}
+    return replace(_from_libvips(image, path), chunks=colours)
+
+
+def _tiff(data: bytes, path: PathLike) -> Picture:
+    import pyvips
+    from tifffile import TiffFile
+
+    file = TiffFile(io.BytesIO(data))
+    page = tiff.only_page(file, path)
+    _check_header(page.imagelength, page.imagewidth, path)
+    unnamed = tiff.unnamed_channels(page, path)
+    if page.bitspersample == 64:  # NumPy's usual type, which libvips does not read.
+        values = page.asarray().astype("float64")
+        image = pyvips.Image.new_from_array(
+            values.transpose(1, 2, 0) if page.axes[0] == "S" else values, interpretation="multiband"
         )
-    if image.format not in ("uchar", "ushort"):
+    else:
+        image = pyvips.Image.new_from_buffer(data, "", fail_on="error", page=page.index)
+    picture = _from_libvips(image[: image.bands - unnamed] if unnamed else image, path)
+    (across, down), unit = tiff.calibration(file, page)
+    density = (across, down) if picture.orientation < 5 else (down, across)
+    return replace(picture, density=density, unit=unit)
+
+
+def _from_libvips(image: Any, path: PathLike) -> Picture:
+    _check_header(image.height, image.width, path)
+    if image.interpretation in ("labq", "labs", "lab"):
+        image = image.colourspace("srgb")
+    elif image.interpretation == "cmyk":
+        depth = 16 if image.format == "ushort" else 8
+        image = image.icc_transform("srgb", embedded=True, depth=depth)
+    orientation = image.get("orientation") if image.get_typeof("orientation") else 1
+    density = (image.xres, image.yres) if orientation < 5 else (image.yres, image.xres)
+    return replace(
+        _from_array(image.autorot().numpy(), path),
+        profile=image.get(PROFILE) if image.get_typeof(PROFILE) else None,
+        density=density,
+        metadata=read_metadata(image),
+        orientation=orientation,
+    )
+
+
+def _bitmap(data: bytes, path: PathLike) -> Picture:
+    from PIL import Image
+
+    image = Image.open(io.BytesIO(data), formats=["BMP"])
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+    across, down = (dpi / 25.4 for dpi in image.info.get("dpi", (0, 0)))
+    density = (across, down) if across and down else UNKNOWN_DENSITY
+    return replace(_from_array(np.array(image.convert(mode)), path), density=density)
+
+
+def _heif(data: bytes, path: PathLike) -> Picture:
+    import pi_heif
+
+    file = pi_heif.open_heif(data, convert_hdr_to_8bit=False)  # It comes upright.
+    _check_header(file.size[1], file.size[0], path, len(file))
+    picture, info = _from_array(np.asarray(file), path), file.info
+    if file.premultiplied_alpha and picture.opacity is not None:
+        picture.colour.div_(picture.opacity.clamp(min=1e-5)).clamp_(max=1)
+    found = {f"{name}-data": info[name] for name in ("exif", "xmp") if info.get(name)}
+    chunks = {}
+    if codes := info.get("nclx_profile"):  # The same numbers as in a PNG's cICP.
+        primaries, curve = codes["color_primaries"], codes["transfer_characteristics"]
+        if 2 not in (primaries, curve):  # "Unspecified".
+            chunks[b"cICP"] = bytes([primaries, curve, 0, 1])
+    return replace(picture, profile=info.get("icc_profile"), metadata=found, chunks=chunks)
+
+
+def _from_array(values: np.ndarray, path: PathLike) -> Picture:
+    """From ``(H, W)`` or ``(H, W, C)``, of any type of number."""
+    layers = np.atleast_3d(values).transpose(2, 0, 1)
+    colour, rest = np.split(layers, [3 if len(layers) >= 3 else 1])
+    white = np.iinfo(values.dtype).max if values.dtype.kind in "iu" else 1
+    opacity = torch.from_numpy(rest[:1].astype("float32", order="C")) / white if len(rest) else None
+    if values.dtype in (np.uint8, np.uint16):
+        image = torch.from_numpy(colour.astype("float32", order="C")).div_(white)
+        return Picture(image, opacity, 8 * values.itemsize)
+    if values.dtype.kind == "c" or not np.isfinite(layers).all():
         raise ValueError(
-            f"{path} holds {image.format} values, whose white point is unknown. "
-            "Save it as grey or RGB, with 8 or 16 bits per channel."
+            f"{path} holds NaN, infinity or complex numbers. Give each pixel a real value, and "
+            "mark those that are missing in a mask."
         )
+    scale = _scale_of(colour)
+    shifted = np.subtract(colour, scale.low, dtype="float64") / scale.span
+    return Picture(torch.from_numpy(shifted.astype("float32", order="C")), opacity, 16, scale=scale)
 
 
-def _as_tiff_means(image: Any, data: bytes, path: PathLike) -> Any:
-    """libvips takes raw YCbCr for RGB, and any extra channel for opacity."""
-    from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
-
-    page = TiffFile(io.BytesIO(data)).pages.first
-    jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
-    if page.photometric == PHOTOMETRIC.YCBCR and not jpeg:
-        raise ValueError(f"{path} holds YCbCr values, which irkit does not read. Save it as RGB.")
-    # Such as a scanner's infrared, or a saved selection.
-    unnamed = page.extrasamples[:1] == (EXTRASAMPLE.UNSPECIFIED,)
-    return image[: image.bands - len(page.extrasamples)] if unnamed else image
+def _scale_of(values: np.ndarray) -> Scale:
+    """The range that is to become [0, 1], of values whose type does not say what is white."""
+    low, high, dtype = float(values.min()), float(values.max()), values.dtype.name
+    strays = ((values < -0.1) | (values > 1.1)).mean()  # Noise takes a few past the ends.
+    if values.dtype.kind == "f" and strays < 0.02 and low > -1 and 0.02 < high < 2:
+        return Scale(0.0, 1.0, dtype)
+    # Starting at 0 and dividing by a power of two round nothing.
+    low = 0.0 if 0 <= low <= high - low else low
+    return Scale(low, 2.0 ** math.ceil(math.log2(high - low or 1)), dtype)
 
 
-def _checked(image: Tensor) -> Tensor:
-    if not isinstance(image, Tensor):
-        raise ValueError(f"The image is a {type(image).__name__}. Give a tensor, as result.image.")
-    if image.ndim != 3 or len(image) not in (1, 3) or not image.is_floating_point():
+def _check_header(height: int, width: int, path: PathLike, frames: int = 1) -> None:
+    if height * width > MAX_FILE_PIXELS:
         raise ValueError(
-            f"The image is {image.dtype} of shape {tuple(image.shape)}. Expected floats in [0, 1] "
-            "of shape (C, H, W), with 1 or 3 channels. Save a batch one image at a time."
+            f"{path} is {height}×{width}, past the limit of {MAX_FILE_PIXELS // 10**6} megapixels. "
+            "Crop or shrink it first."
         )
-    if not image.isfinite().all():
-        raise ValueError("The image holds NaN or infinity, which no file can. Check its source.")
-    if image.mean() > 2:
-        raise ValueError(f"The image reaches {image.max():.3g}. Expected [0, 1]: divide it by 255.")
-    return image
+    if frames > 1:
+        raise ValueError(
+            f"{path} holds {frames} frames, and irkit restores one image to a file. "
+            "Save each as a file of its own, and restore their folder."
+        )

@@ -12,9 +12,10 @@ from irkit import operators as ops
 from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.real_pictures import known_pixels
 from irkit.api.surround import on_canvas
-from irkit.io.reading import Picture, load_picture
 from irkit.inputs.estimation import WIDTHS, estimate_blur, estimate_noise
 from irkit.inputs.noise_model import NoiseModel
+from irkit.io.picture import Picture
+from irkit.io.reading import load_picture
 from irkit.operators.matrix import Shape, Space
 from irkit.photo import drawn
 from irkit.photo.colour import check_hints, colorize, grey_to_colour
@@ -53,6 +54,8 @@ class Job:
             damage = replace(damage, blur=blur)
         A = operator_for(damage, y.shape[1:], picture, read)
         strokes = drawn.read_strokes(read(damage.strokes), picture) if damage.strokes else None
+        if damage.wants_colour() and picture.profile:  # Hints are in sRGB, and so is the result.
+            y = (picture := picture.as_rgb()).colour
         reference = None
         if damage.reference:
             other = read(damage.reference)

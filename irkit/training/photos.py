@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.files import PathLike
-from irkit.io.reading import find_images, load_image
+from irkit.io.reading import find_images, load_picture
 
 MAX_PIXELS = 2 * 10**9  # All photos are held in memory, at three bytes a pixel.
 
@@ -26,7 +26,7 @@ def read_photos(paths: Sequence[Path], crop: int) -> list[Tensor]:
     """Load photos as 8-bit RGB."""
     photos, pixels = [], 0
     for path in paths:
-        photo = load_image(path)
+        photo = load_picture(path).on_white()
         height, width = photo.shape[-2:]
         if min(height, width) < crop:
             raise ValueError(

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,9 @@ import ipywidgets as w
 import torch
 
 from irkit.files import PathLike
-from irkit.io.reading import Picture, decode, encode, load_picture
+from irkit.io.picture import Picture
+from irkit.io.reading import decode, load_picture
+from irkit.io.writing import encode, fitting_suffix
 from irkit.photo.damage import SENSING, TASKS, Damage
 from irkit.photo.drawn import read_mask
 from irkit.photo.job import Job
@@ -30,7 +33,7 @@ class Workbench(w.VBox):
         settings: Those of :func:`irkit.restore`, such as ``prior``.
 
     Attributes:
-        restored: The last result, as a :class:`~irkit.io.reading.Picture`.
+        restored: The last result, as a :class:`~irkit.io.picture.Picture`.
     """
 
     def __init__(self, photo: PathLike | None = None, **settings: Any) -> None:
@@ -95,15 +98,18 @@ class Workbench(w.VBox):
             "colorize": self.colorize.value or None,
         }
         damage = Damage(task, **{name: chosen[name] for name in TASKS[task] if name in chosen})
-        job = Job.of(self.photo, damage, self.noise, lambda name: Picture(marks[None].float()))
+        upright = replace(self.photo, orientation=1)  # The marks were made on it as it is shown.
+        job = Job.of(upright, damage, self.noise, lambda name: Picture(marks[None].float()))
         self._say("Restoring…")
         result = job.restore(**self.settings)
         self.restored, after = job.picture_of(result), preview(result.image)
         before = torch.nn.functional.interpolate(preview(self.photo.colour)[None], after.shape[1:])
         self._shown = before[0], after
-        data, name = base64.b64encode(encode(self.restored)).decode(), f"{self.name}-restored.png"
+        suffix = fitting_suffix(self.restored)
+        data = base64.b64encode(encode(self.restored, suffix)).decode()
+        name, kind = f"{self.name}-restored{suffix}", "png" if suffix == ".png" else "tiff"
         self.download.value = (
-            f'<a download="{escape(name)}" href="data:image/png;base64,{data}">'
+            f'<a download="{escape(name)}" href="data:image/{kind};base64,{data}">'
             f"<u>Download {escape(name)}</u></a>"
         )
         self._draw()

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import tifffile
@@ -109,7 +111,8 @@ def test_tiff_channel_that_is_not_opacity_is_dropped(tmp_path):
     values = np.full((4, 4, 4), (255, 0, 51, 7), np.uint8)
     for kind, opaque in (("unspecified", True), ("unassalpha", False)):
         tifffile.imwrite(tmp_path / "scan.tif", values, photometric="rgb", extrasamples=[kind])
-        picture = load_picture(tmp_path / "scan.tif")
+        with pytest.warns(match="left out") if opaque else nullcontext():
+            picture = load_picture(tmp_path / "scan.tif")
         assert picture.colour[:, 0, 0].tolist() == pytest.approx([1, 0, 0.2])
         assert (picture.opacity is None) == opaque
 
