@@ -1,9 +1,12 @@
 """The ``irkit`` command. Commands import torch only once they run, so help is instant."""
 
+import io
 import re
 import sys
+import warnings
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NoReturn
 
 from irkit import __version__
@@ -33,15 +36,20 @@ def build_parser() -> ArgumentParser:
     for name, (module, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         module.add_arguments(command)
-        command.set_defaults(run=module.run)
+        command.set_defaults(run=module.run, command=name)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    for stream in sys.stdout, sys.stderr:  # A file's name may be more than the console can show.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(argv)
     try:
-        args.run(args)
+        with warnings.catch_warnings():
+            warnings.showwarning = _warner()
+            args.run(args)
     except (ValueError, OSError, ModuleNotFoundError) as error:
         print(f"irkit: {error}", file=sys.stderr)
         return 1
@@ -55,3 +63,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("irkit: interrupted.", file=sys.stderr)
         return 130
     return 0
+
+
+def _warner() -> Callable[..., None]:
+    """Shows each warning once, in one line."""
+    say = cache(lambda text: print(f"irkit: {text}", file=sys.stderr))
+    return lambda message, *where, **more: say(str(message))

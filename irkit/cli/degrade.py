@@ -2,14 +2,14 @@
 
 import math
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irkit.cli import options, tasks
 from irkit.photo.damage import SENSING
 
 if TYPE_CHECKING:
-    from irkit.io.reading import Picture
+    from irkit.cli.paths import Pair
+    from irkit.io.picture import Picture
     from irkit.measurement import Measurement
 
 
@@ -32,43 +32,42 @@ def run(args: Namespace) -> None:
     if args.task == "denoise" and args.noise is None:
         raise ValueError("--task denoise needs --noise, as in --noise 25/255.")
 
-    from tqdm import tqdm
+    from irkit.cli.batch import Batch
+    from irkit.cli.paths import STORED, is_stored
+    from irkit.io.writing import save_picture
 
-    from irkit.cli.paths import STORED, is_stored, pair_files
-    from irkit.io.reading import save_picture
+    def read(pair: "Pair") -> tuple[tuple["Measurement", "Picture"], "Picture"]:
+        if args.task in SENSING and not is_stored(pair.target):
+            raise ValueError(f"--task {args.task} gives no picture. End {args.output} in {STORED}.")
+        measured = _measure(pair, args, exact=is_stored(pair.target))
+        return measured, measured[1]
 
-    sensing = args.task in SENSING
-    suffix, others = STORED if sensing else ".png", tasks.damage(args).files()
-    pairs = pair_files(args.inputs, args.output, suffix=suffix, others=others, degrading=True)
-    if sensing and not is_stored(pairs[0][1]):
-        raise ValueError(f"--task {args.task} gives no picture. End {args.output} in {STORED}.")
-    for source, target in pairs[1:]:  # A bad file is refused before any is written.
-        _measure(source, args, exact=is_stored(target))
-
-    for source, target in tqdm(pairs, "Degrading", leave=False, disable=args.quiet):
-        measurement, picture = _measure(source, args, exact=is_stored(target))
+    def write(measured: tuple["Measurement", "Picture"], pair: "Pair") -> None:
+        (measurement, picture), target = measured, pair.free_target()
         if is_stored(target):
-            measurement.save(target)
+            measurement.save(target, overwrite=True, permissions=picture.permissions)
         else:
-            save_picture(picture.with_colour(measurement.y), target)
+            damaged = picture.with_colour(measurement.y)
+            save_picture(damaged, target, keep_location=args.keep_location)
         if not args.quiet:
-            tqdm.write(f"{target}: {measurement.y.shape[-2]}×{measurement.y.shape[-1]}")
+            print(f"{target}: {measurement.y.shape[-2]}×{measurement.y.shape[-1]}")
+
+    suffix = STORED if args.task in SENSING else args.format and f".{args.format}"
+    Batch(args, read, suffix, tasks.damage(args).files()).run(write)
 
 
-def _measure(source: Path, args: Namespace, *, exact: bool) -> tuple["Measurement", "Picture"]:
+def _measure(pair: "Pair", args: Namespace, *, exact: bool) -> tuple["Measurement", "Picture"]:
     from irkit.io.reading import load_picture
     from irkit.measurement import Measurement, degrade
     from irkit.photo.job import operator_for
     from irkit.utils.colour import luma
 
-    with options.naming(source):
-        picture = load_picture(source)
-        x, damage = picture.colour, tasks.damage(args)
-        if damage.wants_colour():
-            # An image file's grey is luma. A measurement file names its operator, the channel mean.
-            x = (x if exact else luma(x)).expand(3, -1, -1)
-        size = tuple(math.ceil(n / (args.scale or 1)) for n in x.shape[1:])
-        A = operator_for(damage, size, picture)
-        noise = args.noise or 0.0
-        y = degrade(x, A, noise=noise, seed=args.seed)
+    picture, damage = load_picture(pair.source), pair.own(tasks.damage(args))
+    x = picture.on_white() if exact else picture.colour  # A measurement file has no opacity.
+    if damage.wants_colour():
+        # An image file's grey is luma. A measurement file names its operator, the channel mean.
+        x = (x if exact else luma(x)).expand(3, -1, -1)
+    size = tuple(math.ceil(n / (args.scale or 1)) for n in x.shape[1:])
+    A, noise = operator_for(damage, size, picture), args.noise or 0.0
+    y = degrade(x, A, noise=noise, seed=args.seed)
     return Measurement(y, A, noise, tuple(x.shape)), picture

@@ -41,14 +41,14 @@ def run(args: Namespace) -> None:
         tasks.damage(args).check()
 
     from irkit.cli.jobs import run_jobs
-    from irkit.io.reading import load_image
     from irkit.inversion import invert
+    from irkit.io.reading import load_picture
     from irkit.photo.job import Job
     from irkit.photo.tone import with_luma
     from irkit.priors import Prior
     from irkit.result import Result
 
-    guide = load_image(args.guide)
+    guide = load_picture(args.guide).on_white()
     loss = args.loss or ("swd" if tasks.damage(args).wants_colour() else "l2")
 
     def work(job: Job, prior: Prior) -> Result:

@@ -1,8 +1,7 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 
@@ -10,6 +9,26 @@ def add_files(parser: ArgumentParser, inputs: str) -> None:
     parser.add_argument("inputs", metavar="IN", nargs="+", help=inputs)
     parser.add_argument(
         "-o", "--output", metavar="OUT", required=True, help="a file, or a folder for several"
+    )
+    files = parser.add_argument_group("the files")
+    files.add_argument(
+        "--format",
+        choices=("png", "jpg", "tif", "webp"),
+        help="of the results in a folder (default: png, or tif for floats)",
+    )
+    files.add_argument("-r", "--recursive", action="store_true", help="take subfolders too")
+    existing = files.add_mutually_exclusive_group()
+    existing.add_argument(
+        "--overwrite", action="store_true", help="replace files that are there, but never an input"
+    )
+    existing.add_argument(
+        "--skip-existing", action="store_true", help="pass over inputs whose result is there"
+    )
+    files.add_argument(
+        "--skip-bad", action="store_true", help="go on with the good inputs if some are refused"
+    )
+    files.add_argument(
+        "--keep-location", action="store_true", help="copy a photo's GPS position to its result"
     )
 
 
@@ -56,15 +75,10 @@ def add_quiet(parser: ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="print nothing but errors")
 
 
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Make a refusal say which of the files it is about."""
-    try:
-        yield
-    except ValueError as error:
-        if str(path) in str(error):
-            raise
-        raise ValueError(f"{path}: {error}") from error
+def few(paths: Sequence[Path]) -> str:
+    """The first three of ``paths``, for a message."""
+    more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
+    return ", ".join(map(str, paths[:3])) + more
 
 
 def _ratio(text: str) -> float:

@@ -18,8 +18,8 @@ def add_task(parser: ArgumentParser, *, sensing: bool) -> None:
     )
     group.add_argument(
         "--mask",
-        help="inpaint, old-photo: an image in which white marks the damage, or one of "
-        + ", ".join(MASKS),
+        help="inpaint, old-photo: an image in which white marks the damage, a folder of such "
+        "images with the photos' names, or one of " + ", ".join(MASKS),
     )
     blur = group.add_mutually_exclusive_group()
     blur.add_argument(
@@ -49,7 +49,11 @@ def add_hints(parser: ArgumentParser) -> None:
         help="old-photo: colour it too, as a hint does (default: it keeps its tone or colours)",
     )
     either = hints.add_mutually_exclusive_group()
-    either.add_argument("--strokes", metavar="IMAGE", help="a few colours, painted on the photo")
+    either.add_argument(
+        "--strokes",
+        metavar="IMAGE",
+        help="a few colours, painted on the photo; or a folder, as for --mask",
+    )
     either.add_argument("--reference", metavar="IMAGE", help="a photo whose colours are wanted")
 
 

@@ -54,8 +54,9 @@ class Damage:
         return self.task == "colorize" or bool(self.colorize or self.strokes or self.reference)
 
     def files(self) -> list[Path]:
+        """The files and folders that the options name."""
         names = self.mask, self.kernel, self.strokes, self.reference
-        return [Path(name) for name in names if name and Path(name).is_file()]
+        return [Path(name) for name in names if name and Path(name).exists()]
 
     def check(self) -> None:
         """Refuse missing options, and those that the task would silently ignore."""
