@@ -1,14 +1,28 @@
 """Masks, colour strokes and blur kernels, as people draw them in a paint program."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
 from irkit.files import PathLike
-from irkit.io.reading import Picture, load_picture
+from irkit.io.picture import Picture
+from irkit.io.reading import load_picture
 from irkit.operators.pixelwise import looks_inverted
+from irkit.photo import likeness
 
 PAINTED = 0.2  # A change of a pixel that compression does not explain.
 BRUSH = 16  # How far paint may lie, unnoticed, on damage of its own colour.
+# What each EXIF orientation does to the stored pixels.
+TURNS: dict[int, Callable[[Tensor], Tensor]] = {
+    2: lambda x: x.flip(1),
+    3: lambda x: x.flip(0, 1),
+    4: lambda x: x.flip(0),
+    5: lambda x: x.T,
+    6: lambda x: x.rot90(-1),
+    7: lambda x: x.flip(0, 1).T,
+    8: lambda x: x.rot90(1),
+}
 
 
 def load_mask(path: PathLike, photo: PathLike | None = None) -> Tensor:
@@ -39,16 +53,22 @@ def read_mask(drawn: Picture, photo: Picture | None = None, name: str = "the mas
             f"{name} is black and transparent, and either could mean the damage. "
             "Paint the damage white."
         )
-    if ((brightness > 0.15) & (brightness < 0.85)).float().mean() > 0.5:
+    if keep.all():
+        raise ValueError(f"{name} is all black, so it marks nothing. Paint the damage white.")
+    greys = ((brightness > 0.15) & (brightness < 0.85)).float().mean()
+    if greys > 0.5 or likeness.has_texture(brightness):
+        turned = " upright" * (photo is not None and photo.orientation in TURNS)
         raise ValueError(
-            f"{name} is mostly shades of grey, so it is neither a mask nor this photo with marks "
-            "on it. Paint the damage white, and leave the rest black."
+            f"{name} is neither a mask nor this photo{turned} with marks on it. Paint the damage "
+            "white and leave the rest black, or paint on a copy that is not moved or cropped."
         )
     if looks_inverted(keep):
         raise ValueError(
             f"{name} marks {1 - keep.float().mean():.0%} of the photo as damaged. Is it inverted? "
             "White marks the damage, and black what is known."
         )
+    if photo is not None and photo.orientation in TURNS and drawn.orientation not in TURNS:
+        _check_orientation(keep, photo, name)
     return keep
 
 
@@ -87,18 +107,33 @@ def _over_black(picture: Picture) -> Tensor:
 
 
 def _is_copy(drawn: Picture, photo: Picture) -> bool:
-    """Whether most of the photo's mid-tones are there in ``drawn``. A mask has none."""
-    every = 1 + max(photo.colour.shape) // 512
-    ours, theirs = (x[:, ::every, ::every] for x in (_over_black(drawn), _over_black(photo)))
-    middle = (theirs.amax(0) > 0.15) & (theirs.amin(0) < 0.85)
-    same = (ours - theirs).abs().amax(0) < 0.08
-    return bool(middle.any() and same[middle].float().mean() > 0.5)
+    return likeness.is_copy(_over_black(drawn), _over_black(photo))
+
+
+def _check_orientation(keep: Tensor, photo: Picture, name: str) -> None:
+    """Refuse a mask that may have been drawn on the photo as it is stored, before its EXIF turn."""
+    turned = TURNS[photo.orientation](keep)
+    if turned.shape != photo.colour.shape[1:] or turned.equal(keep):
+        return
+    if turned.shape == keep.shape:  # Only the damage under it can tell.
+        upright, stored = (likeness.edge_strength(k, photo.colour) for k in (keep, turned))
+        if upright > 2 * stored:
+            return
+    raise ValueError(
+        f"The photo is turned by its EXIF tag, and {name} may have been drawn without that turn. "
+        "Paint the marks on an upright copy of the photo, and give that as the mask."
+    )
 
 
 def _without_marks(drawn: Picture, photo: Picture, name: str) -> Tensor:
     colour = _over_black(drawn)
     solid = True if drawn.opacity is None else drawn.opacity[0] >= 0.5
     marks = ((colour - _over_black(photo)).abs_().amax(0) > PAINTED) & solid
+    if not likeness.is_aligned(colour, _over_black(photo)):
+        raise ValueError(
+            f"{name} is like the photo, but its details lie elsewhere: it is shifted, or another "
+            "shot. Paint on a copy of this very photo."
+        )
     if marks.any():  # White paint changes the rim of a white scratch, but not the scratch.
         from scipy.ndimage import binary_dilation
 
