@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from irkit.files import PathLike, check_writable
+from irkit.files import PathLike, check_writable, locked
 from irkit.hardware import choose_device
 from irkit.metrics import psnr
 from irkit.priors.loading import BUNDLED
 from irkit.priors.runner import weights_hash
 from irkit.priors.unet import UNet
-from irkit.priors.weights import load_network, save_network
+from irkit.priors.weights import PRIOR, load_network, save_network
 from irkit.storage import Format
 from irkit.training.batches import Batches, prefetched
 from irkit.training.photos import fingerprint, read_photos, split_photos
@@ -47,10 +47,21 @@ def train(
 
     Every five minutes the prior so far is written, and beside it ``output.resume``. The same
     call goes on from there and ends with the same weights as an unbroken run. A finished prior
-    is never overwritten.
+    is never overwritten, and a second run with the same ``output`` is refused.
     """
-    settings = settings or Settings()
-    output = check_writable(output)
+    with locked(output := check_writable(output)):
+        _train(folder, output, settings or Settings(), start, device, progress=progress)
+
+
+def _train(
+    folder: PathLike,
+    output: Path,
+    settings: Settings,
+    start: PathLike | None,
+    device: str | None,
+    *,
+    progress: bool,
+) -> None:
     checkpoint = output.with_name(output.name + ".resume")
     if output.exists() and not checkpoint.exists():
         raise ValueError(
@@ -69,11 +80,13 @@ def train(
     recipe |= {"photos": fingerprint(photos), "start": first and weights_hash(first)}
     if checkpoint.exists():
         trainer.resume(_load_checkpoint(checkpoint, recipe))
+    _check_is_own(output, recipe)
 
     def save() -> dict[str, float]:
         CHECKPOINT.save(checkpoint, trainer.state(), recipe)
         network = blended(first, trainer.average, settings.blend) if first else trainer.average
         scores = {"held_out_psnr": _score(network, held)} if held else {}
+        _check_is_own(output, recipe)
         save_network(network, output, recipe | scores | {"steps_done": trainer.done})
         return scores
 
@@ -99,6 +112,14 @@ def blended(first: UNet, trained: UNet, fraction: float) -> UNet:
     for weight, start in zip(network.parameters(), first.parameters(), strict=True):
         weight.lerp_(start.to(weight), 1 - fraction)
     return network
+
+
+def _check_is_own(output: Path, recipe: dict[str, Any]) -> None:
+    """Refuse to replace a file at ``output``, unless it is an earlier stage of this very run."""
+    if output.exists():
+        stored = ADDED_IN_2 | PRIOR.load(output)[1]["training"]
+        if any(stored.get(name) != value for name, value in recipe.items()):
+            raise ValueError(f"{output} is another run's prior. Move it, and repeat the command.")
 
 
 def _load_checkpoint(path: Path, recipe: dict[str, Any]) -> dict[str, Tensor]:

@@ -46,6 +46,26 @@ def interrupted(folder, tmp_path, monkeypatch):
     return tmp_path / "broken.safetensors"
 
 
+def test_second_run_with_the_same_output_is_refused(folder, tmp_path, monkeypatch):
+    step, output = Trainer.step, tmp_path / "prior"
+
+    def beside_another_run(self, photos):
+        with pytest.raises(ValueError, match="Another run"):
+            run.train(folder, output, replace(SMALL, seed=1), progress=False)
+        return step(self, photos)
+
+    monkeypatch.setattr(Trainer, "step", beside_another_run)
+    run.train(folder, output, SMALL, progress=False)
+    assert PRIOR.load(output)[1]["training"]["seed"] == 0
+
+
+def test_resumed_run_does_not_replace_another_prior(interrupted, folder):
+    shutil.copy(STORED / "prior-1.safetensors", interrupted)
+    with pytest.raises(ValueError, match="another run's prior"):
+        run.train(folder, interrupted, SMALL, progress=False)
+    assert interrupted.read_bytes() == (STORED / "prior-1.safetensors").read_bytes()
+
+
 def test_training_learns_to_denoise_another_photo(folder, tmp_path, photo, randn):
     state = torch.get_rng_state()
     run.train(folder, tmp_path / "prior", replace(SMALL, steps=200), progress=False)
