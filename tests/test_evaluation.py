@@ -18,11 +18,13 @@ from torchvision.transforms import functional as vision
 
 import irkit
 from irkit.cli import main
+from irkit.ddnm import Projection
 from irkit.evaluation import photos, store
 from irkit.evaluation.plan import Plan
 from irkit.metrics import psnr
-from irkit.operators import Blur, kernels
+from irkit.operators import Blur, Function, Nonlinear, kernels
 from irkit.priors import DiffusionModel
+from irkit.step import Step
 from irkit.tasks import Task, find_task
 
 # With no noise this blur is undone exactly, and its PSNR would measure only rounding.
@@ -245,3 +247,100 @@ def test_empty_list_is_named_as_the_cause():
     Path("list.txt").write_text("\n")
     with pytest.raises(ValueError, match=r"list\.txt is empty"):
         evaluate(listing="list.txt")
+
+
+class Mine(irkit.DDNM):
+    def step(self, prior, problem):
+        return Step(prior, Projection(problem.y, problem.A))
+
+
+@pytest.mark.parametrize("method", [Mine(steps=3), "ddnm:steps=3"], ids=["own", "built in"])
+def test_rows_of_other_code_are_refused_or_made_again(method, made, monkeypatch):
+    settings = {"tasks": "sr4", "methods": {"mine": method, "pinv": "pinv"}}
+    before = evaluate(**settings).rows
+    assert evaluate(**settings).rows == before
+    guide = Projection.guide
+    monkeypatch.setattr(Projection, "guide", lambda *given: 0.98 * guide(*given))
+    made.clear()
+    with pytest.raises(ValueError, match="other code: the fingerprint of mine on sr4"):
+        evaluate(**settings)
+    after = evaluate(**settings, overwrite=True).rows
+    assert {method for *_, method in made} == {"mine"}
+    assert after[0]["psnr"] != before[0]["psnr"]
+    assert after[3:] == before[3:]
+
+
+@pytest.mark.parametrize(
+    "operator",
+    [
+        lambda c: Nonlinear(lambda x: x.pow(c)),
+        lambda c: Function(lambda x: x.roll(round(10 * c), -1)),
+    ],
+)
+def test_own_operator_is_reported_and_its_code_watched(operator):
+    def run(constant):
+        task = Task("mine", lambda side, seed: operator(constant), {})
+        return evaluate(tasks=[task], methods="dps:steps=3")
+
+    assert run(2.2).rows == run(2.2).rows
+    assert Path("out/report.html").read_text("utf-8").count("<img") == 3 * 3
+    with pytest.raises(ValueError, match="holds rows made with"):
+        run(2.4)
+
+
+@pytest.mark.parametrize("name", ["settings.json", "report.html", "table.csv", "rows.csv"])
+@pytest.mark.parametrize("after_a_run", [False, True])
+def test_users_file_with_a_reports_name_is_not_replaced(name, after_a_run, made):
+    settings = {"tasks": "sr4", "methods": "pinv"}
+    Path("out").mkdir()
+    if after_a_run:
+        evaluate(**settings, limit=1)
+    Path("out", name).write_text("{}")
+    with pytest.raises(ValueError, match=f"would replace.*{name}"):
+        evaluate(**settings)
+    assert (len(made), Path("out", name).read_text()) == (after_a_run, "{}")
+    assert len(evaluate(**settings, overwrite=True).rows) == 3
+
+
+def test_second_run_in_a_folder_is_refused_even_before_the_first_row(monkeypatch):
+    rows, others = Plan.rows, []
+
+    def after_another_run(*given):
+        command = [sys.executable, "-m", "irkit", *COMMAND, "-o", "out", "--seed", "1"]
+        others.append(subprocess.run(command, capture_output=True, text=True))
+        return rows(*given)
+
+    monkeypatch.setattr(Plan, "rows", after_another_run)
+    assert evaluate(tasks="sr4", methods="pinv", limit=1).settings["seed"] == 0
+    assert (others[0].returncode, "Another run" in others[0].stderr) == (1, True)
+
+
+def test_version_1_reports_all_its_rows_and_takes_no_new_ones(made):
+    Path("out").mkdir()
+    stored = Path(__file__).parent / "stored" / "evaluation-1.sqlite"
+    shutil.copy(stored, "out/rows.sqlite")
+    for name in "astronaut", "cat", "coffee", "rocket":
+        irkit.save_image(irkit.sample_photo(name), f"photos/{name}.png")
+    settings = {"tasks": "sr4", "methods": "pinv", "metrics": ["psnr"], "precision": "auto"}
+    with pytest.warns(match="earlier irkit"):
+        evaluation = evaluate(**settings)
+    assert len(evaluation.rows) == 4
+    assert evaluation.rows == irkit.Evaluation.load("out").rows
+    assert evaluation.settings["prior"] == "weights 5aaf74df17a3c019"
+    for change in {"methods": ["pinv", "fast"]}, {"tasks": "sr2"}, {"seed": 1}:
+        with pytest.raises(ValueError, match="earlier irkit"):
+            evaluate(**settings | change)
+    assert not made
+    assert Path("out/rows.sqlite").read_bytes() == stored.read_bytes()
+    assert evaluate(**settings, overwrite=True).settings["version"] == 2
+    assert len(made) == 4
+
+
+def test_loading_gives_all_rows_of_several_runs():
+    first = evaluate(tasks="sr4", methods="pinv")
+    evaluate(tasks="sr4", methods="ddnm:steps=2", limit=2)
+    both = irkit.Evaluation.load("out")
+    assert [line["photos"] for line in both.table] == [3, 2]
+    assert both.table[0] == first.table[0]
+    gains = [new["psnr"] - old["psnr"] for new, old in zip(both.rows[3:], first.rows, strict=False)]
+    assert both.table[1]["psnr gain"] == pytest.approx(np.mean(gains))

@@ -49,6 +49,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="photos",
         help="what the processes of torchrun share out (default: photos)",
     )
+    add(
+        "--overwrite",
+        action="store_true",
+        help="make rows of other settings or code again, and replace files with a report's name",
+    )
     add("--compile", action="store_true", help="torch.compile the prior; for long runs on a GPU")
     options.add_solver(parser)
     options.add_seed(parser)
@@ -71,6 +76,7 @@ def run(args: Namespace) -> None:
         args.output,
         prior=load_prior(args.prior).compiled() if args.compile else args.prior,
         metrics=args.metric,
+        overwrite=args.overwrite,
         progress=not args.quiet,
         **{name: getattr(args, name) for name in names.split()},
     )

@@ -9,7 +9,9 @@ from torch import Tensor
 from irkit.evaluation import photos
 from irkit.evaluation.plan import Plan
 from irkit.evaluation.store import Store
-from irkit.io.reading import Picture, encode
+from irkit.io.picture import Picture
+from irkit.io.writing import encode
+from irkit.operators.matrix import Space
 
 STYLE = """
     body { font: 15px system-ui, sans-serif; margin: 1em }
@@ -34,6 +36,7 @@ def html_page(
     images: Sequence[str],
     cells: Sequence[Sequence[str]],
     skipped: Mapping[str, str],
+    settings: Mapping[str, object],
 ) -> str:
     parts = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>irkit evaluation</title>'
@@ -45,8 +48,8 @@ def html_page(
         parts += ["<h2>Skipped</h2>", html_table([("file", "reason"), *skipped.items()])]
     for task in plan.tasks:
         parts += [f"<h2>{escape(task)}</h2><table>", *_grid(plan, store, images, task), "</table>"]
-    settings = [(name, str(value)) for name, value in plan.settings().items()]
-    return "\n".join([*parts, "<h2>Settings</h2>", html_table([("name", "value"), *settings])])
+    shown = [(name, str(value)) for name, value in settings.items() if "fingerprint" not in name]
+    return "\n".join([*parts, "<h2>Settings</h2>", html_table([("name", "value"), *shown])])
 
 
 def _grid(plan: Plan, store: Store, images: Sequence[str], task: str) -> Iterator[str]:
@@ -55,10 +58,13 @@ def _grid(plan: Plan, store: Store, images: Sequence[str], task: str) -> Iterato
         rows = [store.row(name, task, method) for method in plan.methods]
         if not any(row.picture for row in rows):
             continue
-        x = plan.photo(name)
+        x = plan.photo(name).to(plan.device)
         y, A = plan.measure(x[None], [photos.seed_of(name, plan.seed)], task)
-        shown = ("y", y) if A.picture else ("A†y", A.pinv(y, x.shape))
-        panels = [(shown[0], _png(shown[1][0]))]
+        linear = A.matrix(Space(tuple(x.shape), x.dtype, x.device)).linear
+        if A.picture or (not linear and y.ndim == 4 and y.shape[1] in (1, 3)):
+            panels = [("y", _png(y[0]))]
+        else:
+            panels = [("A†y", _png(A.pinv(y, x.shape)[0]))] if linear else []
         for row in rows:
             score = f", {row.scores['psnr']:.2f} dB" if "psnr" in row.scores else ""
             panels.append((row.method + score, row.picture or b""))
@@ -67,7 +73,7 @@ def _grid(plan: Plan, store: Store, images: Sequence[str], task: str) -> Iterato
 
 
 def _png(image: Tensor) -> bytes:
-    return encode(Picture(image.clamp(0, 1)))
+    return encode(Picture(image.nan_to_num().clamp(0, 1)))
 
 
 def _panel(title: str, png: bytes) -> str:

@@ -9,7 +9,7 @@ from PIL import Image
 from torch import Tensor
 
 from irkit.files import PathLike
-from irkit.io.reading import find_images, load_image
+from irkit.io.reading import find_images, load_picture
 
 PREPROCESSING = {
     "square": "the central square, resized by Pillow's bicubic filter",
@@ -18,7 +18,7 @@ PREPROCESSING = {
 }
 
 
-def photo_names(folder: Path, listing: PathLike | None, avoid: Path) -> list[str]:
+def find_photos(folder: Path, listing: PathLike | None, avoid: Path) -> dict[str, Path]:
     """The photos in and below ``folder`` but outside ``avoid``, or those that ``listing`` names.
 
     A line of that file may end in a class number, as in the papers' ``imagenet_val_1k.txt``.
@@ -26,7 +26,7 @@ def photo_names(folder: Path, listing: PathLike | None, avoid: Path) -> list[str
     if listing is None:
         found = find_images(folder, below=True)
         found = [path for path in found if not path.resolve().is_relative_to(avoid.resolve())]
-        return [path.relative_to(folder).as_posix() for path in found]
+        return {as_text(path.relative_to(folder).as_posix()): path for path in found}
     data = Path(listing).read_bytes()
     text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     names = []
@@ -35,12 +35,17 @@ def photo_names(folder: Path, listing: PathLike | None, avoid: Path) -> list[str
         names.append((name[0] if name and last.isdigit() else line).replace("\\", "/"))
     if not names:
         raise ValueError(f"The list {listing} is empty. Expected one photo's name on each line.")
-    return list(dict.fromkeys(names))
+    return {name: folder / name for name in names}
+
+
+def as_text(text: str) -> str:
+    """``text`` with escapes for those bytes of a file's name that are no UTF-8."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def prepare(path: PathLike, size: int, preprocessing: str = "square", channels: int = 3) -> Tensor:
     """The photo at ``path`` as a square of 8-bit values, in floats on [0, 1]."""
-    values = load_image(path).mul_(255).round_().byte().expand(3, -1, -1)
+    values = load_picture(path).on_white().clamp_(0, 1).mul_(255).round_().byte().expand(3, -1, -1)
     photo = Image.fromarray(values.permute(1, 2, 0).numpy())
     if preprocessing != "celeba":
         side = min(photo.size)

@@ -1,7 +1,7 @@
 """What an evaluation is to do, and one batch of that work."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 
 from irkit import metrics
-from irkit.evaluation import photos
+from irkit.evaluation import fingerprints, photos
 from irkit.evaluation.meter import metered
-from irkit.evaluation.store import Row
-from irkit.io.reading import Picture, encode
+from irkit.evaluation.store import VERSION, Row, Scope, Settings
+from irkit.io.picture import Picture
+from irkit.io.writing import encode
 from irkit.measurement import degrade
 from irkit.method import Method
 from irkit.methods import find_solver
@@ -43,7 +44,7 @@ class Batch(NamedTuple):
 class Plan:
     """The checked arguments of :func:`irkit.evaluate`. Tasks and methods go by their names."""
 
-    folder: Path
+    photos: Mapping[str, Path]
     tasks: Mapping[str, Task]
     methods: Mapping[str, str | Method]
     metrics: Sequence[str]
@@ -55,9 +56,11 @@ class Plan:
     seed: int
     device: torch.device
 
-    def settings(self) -> dict[str, Any]:
+    @cached_property
+    def settings(self) -> Settings:
         """All that the rows depend on, as JSON."""
         shared = {
+            "format": VERSION,
             "prior": self.prior.fingerprint(),
             "size": self.size,
             "preprocessing": photos.PREPROCESSING[self.preprocessing],
@@ -67,14 +70,29 @@ class Plan:
             "device": self.device.type,
             "metrics": {name: metrics.VARIANTS[name] for name in self.metrics},
         }
+        settings: dict[Scope, dict[str, Any]] = {(None, None): shared}
         space = Space((self.prior.channels, self.size, self.size), device=self.device)
         for name, task in self.tasks.items():
-            varies = ", drawn anew for each photo" * task.per_image
-            shared[f"task {name}"] = f"{self.operators[name]}{varies}, noise {task.noise:g}"
-            shared[f"signature of {name}"] = signature(self.operators[name], space)
-            for method in self.methods:
-                shared[f"method {method} on {name}"] = str(self.method(name, method) or "A†y")
-        return shared
+            varies, A = ", drawn anew for each photo" * task.per_image, self.operators[name]
+            # Not seed 0 alone, for which a task may ignore how it draws its operators.
+            y, drawn = self.measure(fingerprints.probe_image(space), [1], name)
+            settings[name, None] = {
+                f"task {name}": f"{A}{varies}, noise {task.noise:g}",
+                f"signature of {name}": signature(A, space),
+                f"fingerprint of {name}": fingerprints.of_operator(drawn.matrix(space), space),
+            }
+            posed = self._pose(y, drawn, name)
+            for label in self.methods:
+                method = self.method(name, label)
+                settings[name, label] = {f"method {label} on {name}": str(method or "A†y")}
+                if method:
+                    restorer = replace(
+                        self._restorer(method), prior=fingerprints.StandIn(self.prior)
+                    )
+                    settings[name, label][f"fingerprint of {label} on {name}"] = (
+                        fingerprints.of_chain(restorer.chain(posed), projects=method.projects)
+                    )
+        return settings
 
     @cached_property
     def operators(self) -> dict[str, Operator]:
@@ -101,6 +119,8 @@ class Plan:
                 try:
                     if method := self.method(task, name):
                         self._restorer(method).check(posed)
+                    elif not posed.problem.A.linear:
+                        raise ValueError("a non-linear operator has no pseudo-inverse.")
                 except ValueError as error:
                     raise ValueError(f"{name} cannot run {task}: {error}") from error
         self._scores(grey, grey, *self.measure(grey, [0], next(iter(self.tasks))))
@@ -109,7 +129,7 @@ class Plan:
     def photo(self) -> Callable[[str], Tensor]:
         """The square of a name. The last few are kept, as every task and method needs them."""
         form = self.size, self.preprocessing, self.prior.channels
-        return lru_cache(64)(lambda name: photos.prepare(self.folder / name, *form))
+        return lru_cache(64)(lambda name: photos.prepare(self.photos[name], *form))
 
     def measure(self, x: Tensor, seeds: Sequence[int], name: str) -> tuple[Tensor, Operator]:
         """The measurement that every method gets of these photos, and its operator."""

@@ -1,9 +1,11 @@
 """The files that an evaluation leaves for its readers. All are made anew from the store."""
 
 import csv
+import hashlib
 import io
 import json
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -15,11 +17,12 @@ import torch
 import irkit
 from irkit.evaluation.page import html_page, html_table
 from irkit.evaluation.plan import Plan
-from irkit.evaluation.store import VERSION, Store
+from irkit.evaluation.store import STORE, Store, opened
 from irkit.evaluation.table import summaries
-from irkit.files import write_whole
+from irkit.files import PathLike, permissions_of, sha256, write_whole
 
 Line = dict[str, Any]
+REPORTS, SETTINGS = ("rows.csv", "table.csv", "report.html"), "settings.json"
 DIGITS = {"psnr": 2, "cons": 1, "fid": 1, "kid": 4}  # The others get three.
 
 
@@ -38,6 +41,16 @@ class Evaluation:
     table: list[Line] = field(repr=False)
     settings: dict[str, Any] = field(repr=False)
     skipped: dict[str, str]
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "Evaluation":
+        """All that the results in ``folder`` hold, whichever irkit made them. It runs nothing."""
+        if not (path := Path(folder) / STORE).is_file():
+            raise FileNotFoundError(f"{folder} holds no {STORE}. Name the folder of the results.")
+        with opened(path) as store:
+            if not (keys := list(store.digests())):
+                raise ValueError(f"{folder} holds no rows yet. Run the evaluation again.")
+            return _collected(store, keys, store.settings(), {})
 
     def cells(self) -> list[list[str]]:
         """The table for a reader: a heading, then each line rounded."""
@@ -69,32 +82,54 @@ def rounded(line: Mapping[str, Any], name: str) -> str:
     return mean if math.isnan(width) else f"{mean} ± {width:.{digits}f}"
 
 
+def foreign_files(output: Path) -> list[Path]:
+    """The files that a report would replace, unless they are just as an earlier one left them."""
+    found = [output / name for name in (*REPORTS, SETTINGS) if os.path.lexists(output / name)]
+    try:
+        settings = json.loads((output / SETTINGS).read_bytes())
+        settings["irkit"], settings["photos"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return found
+    hashes = settings.get("files", {})  # Version 1 recorded none.
+    return [path for path in found if path.name in hashes and sha256(path) != hashes[path.name]]
+
+
 def write_report(
     plan: Plan, store: Store, images: Sequence[str], skipped: dict[str, str], output: Path
 ) -> Evaluation:
     """Write the rows, the table, the settings and the page for the photos ``images``."""
-    rows, digests = [], {}
-    for task, method, image in product(plan.tasks, plan.methods, images):
-        row = store.row(image, task, method)
-        rows.append({"image": image, "task": task, "method": method} | row.scores)
-        digests[image] = row.digest
-    settings = {
-        "version": VERSION,
+    keys = [(image, *pair) for *pair, image in product(plan.tasks, plan.methods, images)]
+    stored = store.settings()  # What the rows were made with.
+    names = (name for values in plan.settings.values() for name in values if name in stored)
+    settings = {name: stored[name] for name in names}
+    evaluation = _collected(store, keys, settings, skipped)
+    page = html_page(plan, store, images, evaluation.cells(), skipped, settings)
+    contents = _as_csv(evaluation.rows), _as_csv(evaluation.table), page.encode()
+    files = dict(zip(REPORTS, contents, strict=True))
+    hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    record = json.dumps(evaluation.settings | {"files": hashes}, indent=1).encode()
+    for name, data in ({SETTINGS: record} | files).items():
+        write_whole(output / name, data, permissions_of(store.path))
+    return evaluation
+
+
+def _collected(
+    store: Store, keys: Sequence[Sequence[str]], settings: Line, skipped: dict[str, str]
+) -> Evaluation:
+    """The evaluation that the rows of these ``keys`` make up."""
+    rows = [store.row(*key)._replace(picture=None) for key in keys]
+    record = {
+        "version": store.version,
         "irkit": irkit.__version__,
         "torch": str(torch.__version__),
-        "tasks": list(plan.tasks),
-        "methods": list(plan.methods),
-        **plan.settings(),
-        "photos": digests,
+        "tasks": list(dict.fromkeys(row.task for row in rows)),
+        "methods": list(dict.fromkeys(row.method for row in rows)),
+        **settings,
+        "photos": {row.image: row.digest for row in rows},
         "skipped": skipped,
     }
-    evaluation = Evaluation(rows, list(summaries(plan, store, images)), settings, skipped)
-    write_whole(output / "rows.csv", _as_csv(evaluation.rows))
-    write_whole(output / "table.csv", _as_csv(evaluation.table))
-    write_whole(output / "settings.json", json.dumps(settings, indent=1).encode())
-    page = html_page(plan, store, images, evaluation.cells(), skipped)
-    write_whole(output / "report.html", page.encode())
-    return evaluation
+    lines = [{"image": r.image, "task": r.task, "method": r.method} | r.scores for r in rows]
+    return Evaluation(lines, list(summaries(rows, list(settings["metrics"]))), record, skipped)
 
 
 def _as_csv(lines: Sequence[Line]) -> bytes:

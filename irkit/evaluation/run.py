@@ -1,8 +1,11 @@
 """Running an evaluation: alone or under ``torchrun``, from the start or from where it stopped."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from itertools import product
+from functools import reduce
+from itertools import islice, product
+from operator import and_
 from pathlib import Path
 
 import torch
@@ -11,9 +14,9 @@ from irkit import sharding
 from irkit.checks import choice, whole_number
 from irkit.evaluation import photos
 from irkit.evaluation.plan import Batch, Plan
-from irkit.evaluation.report import Evaluation, write_report
-from irkit.evaluation.store import opened
-from irkit.files import PathLike
+from irkit.evaluation.report import Evaluation, foreign_files, write_report
+from irkit.evaluation.store import STORE, Store, opened
+from irkit.files import PathLike, check_writable, locked, permissions_of
 from irkit.hardware import PRECISIONS, exact_arithmetic
 from irkit.method import Method
 from irkit.metrics import VARIANTS
@@ -22,7 +25,7 @@ from irkit.progress import progress_bar
 from irkit.solvers import Solver
 from irkit.tasks import Task, find_tasks
 
-STORE = "rows.sqlite"
+FIRST_BUNDLED = "weights 5aaf74df17a3c019"  # The prior "tiny" of evaluations of version 1.
 
 
 @torch.inference_mode(False)
@@ -46,6 +49,7 @@ def evaluate(
     batch: int = 8,
     keep: int = 4,
     shard: str = "photos",
+    overwrite: bool = False,
     device: str | torch.device | None = None,
     progress: bool = True,
 ) -> Evaluation | None:
@@ -67,6 +71,9 @@ def evaluate(
         keep: The results of this many photos are kept as pictures.
         shard: Under ``torchrun``, each process takes its own ``"photos"``, or its share of the
             network batch in all ``"rounds"``.
+        overwrite: Make rows again that were made with other settings or other code, and replace
+            files that have a report's name but are not as irkit wrote them. Both are otherwise
+            refused.
 
     The other arguments are those of :func:`irkit.restore`.
     """
@@ -85,14 +92,15 @@ def evaluate(
     folder, output = Path(folder), Path(output)
     if folder.resolve().is_relative_to(output.resolve()):
         raise ValueError(f"{output} holds the photos. Choose another folder for the results.")
-    names = photos.photo_names(folder, listing, avoid=output)
-    names = names if limit is None else names[: whole_number("limit", limit, 1)]
+    paths = photos.find_photos(folder, listing, avoid=output)
+    if limit is not None:
+        paths = dict(islice(paths.items(), whole_number("limit", limit, 1)))
 
     with sharding.joined(device) as here:
         ready = load_prior(prior)
         size = (ready.size or (256,))[0] if size is None else whole_number("size", size, 1, 4096)
         plan = Plan(
-            folder,
+            paths,
             {task.name: task for task in found},
             labelled,
             [name for name in VARIANTS if name in metrics],
@@ -105,19 +113,33 @@ def evaluate(
             here,
         )
         plan.check()
-        return _run(plan, names, output, batch, keep, progress=progress)
+        return _run(plan, output, batch, keep, overwrite=overwrite, progress=progress)
 
 
 def _run(
-    plan: Plan, names: Sequence[str], output: Path, batch: int, keep: int, *, progress: bool
+    plan: Plan, output: Path, batch: int, keep: int, *, overwrite: bool, progress: bool
 ) -> Evaluation | None:
-    digests, skipped = _survey(plan, names)
-    kept, first = list(digests)[:keep], sharding.rank() == 0
+    first = sharding.rank() == 0  # Only it touches the output, so machines need share no disk.
+    if first and not overwrite:
+        _check_reports(output)
+    digests, skipped = _survey(plan)
+    kept = list(digests)[:keep]
     with ExitStack() as stack:
         pending = []
-        if first:  # Only it touches the output, so machines need share no disk.
-            store = stack.enter_context(opened(output / STORE))
-            store.agree(plan.settings())
+        if first:
+            # The store holds pictures, so it is as private as the most private photo.
+            permissions = reduce(and_, (permissions_of(plan.photos[name]) for name in digests))
+            stack.enter_context(locked(check_writable(output / STORE)))
+            store = stack.enter_context(opened(output / STORE, permissions))
+            is_whole = not any(_pending(plan, digests, store.digests(), batch))
+            if is_whole and not overwrite and _is_from_version_1(plan, store):
+                warnings.warn(
+                    f"The rows in {output} were made by an earlier irkit, and are reported as "
+                    "they are.",
+                    stacklevel=1,
+                )
+            else:
+                store.settle(plan.settings, overwrite=overwrite)
             pending = list(_pending(plan, digests, store.digests(), batch))
         pending = sharding.gathered(pending)[0]
 
@@ -131,22 +153,48 @@ def _run(
                     if first:
                         store.add(theirs)
                         bar.update(len(theirs))
-        return write_report(plan, store, list(digests), skipped, output) if first else None
+        if not first:
+            return None
+        if not overwrite:
+            _check_reports(output)  # A long run gives time to edit the last report.
+        return write_report(plan, store, list(digests), skipped, output)
 
 
-def _survey(plan: Plan, names: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
+def _check_reports(output: Path) -> None:
+    if foreign := foreign_files(output):
+        raise ValueError(
+            f"The report would replace {', '.join(map(str, foreign))}, which irkit did not write "
+            "like that. Move such files, use another folder, or add --overwrite (overwrite=True)."
+        )
+
+
+def _is_from_version_1(plan: Plan, store: Store) -> bool:
+    """Whether the rows have no fingerprints, but are otherwise what ``plan`` asks for.
+
+    The bundled prior and the methods that go by a name may have changed since.
+    """
+    stored, bundled = store.settings(), plan.prior.fingerprint() == load_prior().fingerprint()
+    return store.version == 1 and all(
+        name not in stored
+        or (name == "prior" and bundled and stored[name] == FIRST_BUNDLED)
+        or (method is not None and plan.methods[method] == method)
+        for name, (_, method) in store.differences(plan.settings).items()
+    )
+
+
+def _survey(plan: Plan) -> tuple[dict[str, str], dict[str, str]]:
     """The digest of each photo that can be read, and for each of the others why it cannot."""
-    digests, skipped = {}, {}
+    digests, skipped, names = {}, {}, list(plan.photos)
     for name in names[sharding.rank() :: sharding.world()]:
         try:
             digests[name] = photos.digest(plan.photo(name))
         except (ValueError, OSError) as error:
-            skipped[name] = str(error)
+            skipped[name] = photos.as_text(str(error))
     for theirs, missed in sharding.gathered((digests, skipped)):
         digests, skipped = digests | theirs, skipped | missed
     if not digests:
         reason = next(iter(skipped.values()), "")
-        raise ValueError(f"There is no photo in {plan.folder} that can be read. {reason}")
+        raise ValueError(f"There is no photo that can be read. {reason}")
     return {name: digests[name] for name in names if name in digests}, skipped
 
 

@@ -7,7 +7,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-VERSION = 1
+from irkit.evaluation import fingerprints
+
+STORE = "rows.sqlite"
+Scope = tuple[str | None, str | None]  # The task and method that settings hold for. None is all.
+Settings = Mapping[Scope, Mapping[str, Any]]
+VERSION = 2
 APPLICATION = 0x69726B74  # "irkt"
 SCHEMA = f"""
     BEGIN;
@@ -20,6 +25,7 @@ SCHEMA = f"""
     );
     COMMIT;
 """
+IN_SCOPE = "task = coalesce(?, task) AND method = coalesce(?, method)"
 
 
 class Row(NamedTuple):
@@ -45,18 +51,44 @@ class Store:
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
         self.database, self.path = database, path
 
-    def agree(self, settings: Mapping[str, Any]) -> None:
-        """Record ``settings``, or refuse them if the rows so far were made with others."""
-        stored = self.settings() if self.digests() else {}
-        for name, value in settings.items():
-            if stored.get(name, value) != value:
-                raise ValueError(
-                    f"{self.path.parent} holds rows made with {name} = {stored[name]}, but now it "
-                    f"is {value}. Use the same settings to go on, or another folder."
-                )
+    def differences(self, settings: Settings) -> dict[str, Scope]:
+        """The names of those ``settings`` that some of the stored rows were not made with."""
+        stored, query = self.settings(), f"SELECT 1 FROM rows WHERE {IN_SCOPE} LIMIT 1"
+        return {
+            name: scope
+            for scope, values in settings.items()
+            if self.database.execute(query, scope).fetchone()
+            for name, value in values.items()
+            if name not in stored or not _same(stored[name], value)
+        }
+
+    def settle(self, settings: Settings, *, overwrite: bool) -> None:
+        """Record ``settings``. Rows that were made with others are deleted, or else refused."""
         with self.database:
-            pairs = ((name, json.dumps(value)) for name, value in settings.items())
-            self.database.executemany("REPLACE INTO settings VALUES (?, ?)", pairs)
+            self.database.execute("BEGIN IMMEDIATE")
+            stored, stale = self.settings(), self.differences(settings)
+            for name, scope in stale.items():
+                if not overwrite:
+                    raise ValueError(
+                        f"{self.path.parent} holds rows made with "
+                        f"{_difference(name, stored, settings[scope])}. Choose another folder, or "
+                        "have those rows made again with --overwrite (overwrite=True)."
+                    )
+                self.database.execute(f"DELETE FROM rows WHERE {IN_SCOPE}", scope)
+            # A fingerprint that agrees stays, or small changes could add up unnoticed.
+            new = [
+                (name, json.dumps(value))
+                for values in settings.values()
+                for name, value in values.items()
+                if name not in stored or not _same(stored[name], value)
+            ]
+            self.database.executemany("REPLACE INTO settings VALUES (?, ?)", new)
+            if self.version < VERSION:
+                self.database.execute(f"PRAGMA user_version = {VERSION}")
+
+    @property
+    def version(self) -> int:
+        return int(self.database.execute("PRAGMA user_version").fetchone()[0])
 
     def settings(self) -> dict[str, Any]:
         pairs = self.database.execute("SELECT name, value FROM settings")
@@ -69,7 +101,7 @@ class Store:
 
     def digests(self) -> dict[tuple[str, str, str], str]:
         """For the image, task and method of each row, the digest of its photo."""
-        found = self.database.execute("SELECT image, task, method, digest FROM rows")
+        found = self.database.execute("SELECT image, task, method, digest FROM rows ORDER BY rowid")
         return {(image, task, method): digest for image, task, method, digest in found}
 
     def row(self, image: str, task: str, method: str) -> Row:
@@ -80,10 +112,25 @@ class Store:
         return Row(image, task, method, names[3], json.loads(scores), features, picture)
 
 
+def _same(stored: Any, value: Any) -> bool:
+    return fingerprints.agree(stored, value) if isinstance(value, list) else bool(stored == value)
+
+
+def _difference(name: str, stored: Mapping[str, Any], values: Mapping[str, Any]) -> str:
+    if name not in stored:
+        return "an earlier irkit, whose code new rows must not be mixed with"
+    if isinstance(values[name], list):
+        return f"other code: the {name} has changed"
+    return f"{name} = {stored[name]}, but now it is {values[name]}"
+
+
 @contextmanager
-def opened(path: Path) -> Iterator[Store]:
-    """The store at ``path``, which is made if it is not there."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+def opened(path: Path, permissions: int = 0o666) -> Iterator[Store]:
+    """The store at ``path``. It is made if it is not there, and allows at most ``permissions``."""
+    if not path.exists():
+        path.touch(permissions)
+    elif path.stat().st_mode & 0o666 & ~permissions:
+        path.chmod(path.stat().st_mode & permissions)
     try:
         with closing(sqlite3.connect(path)) as database:
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():

@@ -9,8 +9,8 @@ import torch
 from scipy import stats
 
 from irkit import metrics
-from irkit.evaluation.plan import OF_SETS, Plan
-from irkit.evaluation.store import Row, Store
+from irkit.evaluation.plan import OF_SETS
+from irkit.evaluation.store import Row
 
 PSNR_CAP = 100.0  # One perfect photo would otherwise make the mean infinite.
 
@@ -22,30 +22,32 @@ def interval(values: Sequence[float] | np.ndarray) -> tuple[float, float]:
     return float(np.mean(values)), float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
 
 
-def summaries(plan: Plan, store: Store, images: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """A line for each task and method.
+def summaries(rows: Sequence[Row], names: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """A line for each task and method, with the metrics of these ``names``.
 
     Photos differ far more than methods do, so the intervals of two means overlap even where one
     method wins on every photo. The ``gain`` columns pair each photo with the first method's.
     """
-    for task in plan.tasks:
-        first: list[Row] = []
-        for method in plan.methods:
-            rows = [store.row(image, task, method) for image in images]
-            first = first or rows
-            line: dict[str, Any] = {"task": task, "method": method, "photos": len(rows)}
-            for name in plan.metrics:
-                if name in OF_SETS:
-                    line[name] = _of_sets(name, rows)
-                    continue
-                ours, theirs = _column(rows, name), _column(first, name)
-                line[name], line[f"{name} ±"] = interval(ours)
-                line[f"{name} gain"], line[f"{name} gain ±"] = interval(ours - theirs)
-            for name in "seconds", "network calls", "rounds":
-                line[name] = float(_column(rows, name).mean())
-            line["peak MB"] = int(_column(rows, "peak MB").max())
-            line["converged"] = int(_column(rows, "converged").sum())
-            yield line
+    groups: dict[tuple[str, str], list[Row]] = {}
+    for row in rows:
+        groups.setdefault((row.task, row.method), []).append(row)
+    firsts: dict[str, dict[str, Row]] = {}
+    for (task, method), group in groups.items():
+        first = firsts.setdefault(task, {row.image: row for row in group})
+        paired = [row for row in group if row.image in first]
+        line: dict[str, Any] = {"task": task, "method": method, "photos": len(group)}
+        for name in names:
+            if name in OF_SETS:
+                line[name] = _of_sets(name, group)
+                continue
+            gains = _column(paired, name) - _column([first[row.image] for row in paired], name)
+            line[name], line[f"{name} ±"] = interval(_column(group, name))
+            line[f"{name} gain"], line[f"{name} gain ±"] = interval(gains)
+        for name in "seconds", "network calls", "rounds":
+            line[name] = float(_column(group, name).mean())
+        line["peak MB"] = int(_column(group, "peak MB").max())
+        line["converged"] = int(_column(group, "converged").sum())
+        yield line
 
 
 def _column(rows: Sequence[Row], name: str) -> np.ndarray:
