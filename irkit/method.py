@@ -30,10 +30,12 @@ class Method(ABC):
         equivariance: A name such as ``"flip"``, or an :class:`~irkit.equivariant.Equivariance`.
         needs_linear: It cannot do without the operator's adjoint.
         adaptive: Its steps depend on the mask and the noise level, which a batch must then share.
+        sensitive: It amplifies rounding, which differs in a batch, so each image is run alone.
     """
 
     needs_linear: ClassVar[bool] = True
     adaptive: ClassVar[bool] = False
+    sensitive: ClassVar[bool] = False
 
     eta: float = 0.85
     steps: int = 100

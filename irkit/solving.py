@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from irkit.api.surround import on_canvas
+from irkit.chain import Chain
 from irkit.method import Method
 from irkit.operators import Blur
 from irkit.posing import Posed
@@ -44,7 +45,11 @@ class Restorer:
 
     def check(self, posed: Posed) -> None:
         """Refuse what ``self(posed)`` would, with no network call."""
-        self.solver.check(self.method.chain(*self._prepared(posed)))
+        self.solver.check(self.chain(posed))
+
+    def chain(self, posed: Posed) -> Chain:
+        """The chain that restores ``posed``."""
+        return self.method.chain(*self._prepared(posed))
 
     def _prepared(self, posed: Posed) -> tuple[Counted, Problem]:
         A, problem = posed.A, posed.problem
@@ -61,6 +66,7 @@ class Restorer:
         levels = posed.problem.sigma_y.flatten().tolist()
         for row, (level, grey) in enumerate(zip(levels, posed.grey, strict=True)):
             own = (level, row if posed.A.per_image else None) if self.method.adaptive else ()
+            own = (level, row) if self.method.sensitive else own
             groups.setdefault((grey, level > 0 and isinstance(posed.A, Blur), *own), []).append(row)
         for rows in groups.values():
             yield rows, posed.select(rows)

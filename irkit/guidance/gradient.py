@@ -59,8 +59,7 @@ class DPS(_OnDDIM):
     .. math:: x' = \text{DDPM}(x_t) - \zeta\, \nabla_{x_t} \|y - A(x_0(x_t))\|
 
     It does not use the noise level. The variance is DDPM's posterior one, where the released code
-    takes a learnt one. Each image has its own norm, where that code takes one over the batch. The
-    steps can amplify rounding, so a result may still change a little with the size of its batch.
+    takes a learnt one. Each image has its own norm, where that code takes one over the batch.
 
     Attributes:
         zeta: The step length at 1000 steps. With fewer, each is longer in proportion.
@@ -71,6 +70,7 @@ class DPS(_OnDDIM):
     """
 
     needs_linear = False
+    sensitive = True
 
     steps: int = 1000
     zeta: float = 0.3
