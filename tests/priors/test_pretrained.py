@@ -1,9 +1,13 @@
 import json
 from fractions import Fraction
+from functools import partial
 
 import pytest
 import torch
 from diffusers import DDIMScheduler, DDPMPipeline, DDPMScheduler, ScoreSdeVeScheduler, UNet2DModel
+from huggingface_hub import snapshot_download
+from huggingface_hub.file_download import _create_symlink
+from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 
 import irkit
 from irkit.files import sha256
@@ -107,21 +111,31 @@ def test_published_cifar_prior_restores_in_parallel_as_in_sequence():
     assert psnr(parallel, sequential) > 50
 
 
+@pytest.mark.parametrize("shared", [False, True])
 @pytest.mark.parametrize("damaged", [False, True])
-def test_hub_download_is_checked_against_its_hash(damaged, tmp_path, monkeypatch):
-    save_model(tmp_path / "snapshot")
-    link = tmp_path / "snapshot" / "unet" / "diffusion_pytorch_model.safetensors"
-    blob = link.rename(tmp_path / sha256(link))
-    link.symlink_to(blob)
-    asked = []
-    monkeypatch.setattr(
-        "huggingface_hub.snapshot_download", lambda name, **_: asked.append(name) or link.parents[1]
-    )
+def test_download_is_checked_and_the_cache_left_alone(damaged, shared, tmp_path, monkeypatch):
+    """The library's own functions lay out the cache, as they do at the end of a download."""
+    repo, commit = tmp_path / "models--google--ddpm-ema-celebahq-256", "c" * 40
+    save_model(repo / "snapshots" / commit)
+    for folder in "blobs", "refs":
+        (repo / folder).mkdir()
+    (repo / "refs" / "main").write_text(commit)
+    link = repo / "snapshots" / commit / "unet" / "diffusion_pytorch_model.safetensors"
+    blob = link.rename(repo / "blobs" / sha256(link))
+    if shared:  # As under Xet, whose hash is another.
+        size = blob.stat().st_size
+        assert publish_blob_to_shared_store(
+            blob_path=str(blob), xet_hash="e" * 64, cache_dir=tmp_path, expected_size=size
+        )
+    _create_symlink(str(blob), str(link))
+    offline = partial(snapshot_download, cache_dir=tmp_path, local_files_only=True)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+    before = set(tmp_path.rglob("*"))
     if damaged:
+        blob.chmod(0o644)
         blob.write_bytes(blob.read_bytes()[:-1] + b"x")
-        with pytest.raises(ValueError, match="damaged"):
+        with pytest.raises(ValueError, match=r"damaged.*force_download"):
             irkit.load_prior("celeba-hq")
     else:
         assert irkit.load_prior("celeba-hq").size == (8, 8)
-    assert blob.exists() != damaged
-    assert asked == ["google/ddpm-ema-celebahq-256"]
+    assert set(tmp_path.rglob("*")) == before
