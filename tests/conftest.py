@@ -3,6 +3,7 @@ import torch
 
 import irkit
 from irkit import hardware
+from irkit.metrics import psnr
 from irkit.priors import GaussianMixture
 
 
@@ -44,3 +45,20 @@ def mixture(randn):
     L = 0.1 * randn(3, 6, 6)
     covariances = L @ L.mT + 0.01 * torch.eye(6)
     return GaussianMixture([0.5, 0.3, 0.2], 0.35 * randn(3, 1, 2, 3), covariances)
+
+
+@pytest.fixture
+def check_restored():
+    """Assert that the step and the prior have had a hand in a result, and a helpful one.
+
+    The last projection makes any image meet ``y``, so meeting it shows nothing of them. The
+    baseline is what that projection alone makes of a grey image, and ``lead`` is in dB over that.
+    """
+
+    def check(image, x, A, y=None, *, lead):
+        grey = torch.full_like(x, 0.5)
+        baseline = grey + A.pinv((A(x) if y is None else y) - A(grey), x.shape[-3:])
+        assert psnr(image, baseline).max() < 60
+        assert (psnr(image, x) - psnr(baseline, x)).min() > lead
+
+    return check

@@ -7,6 +7,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
+import torch.nn.functional as F
+
+from irkit.metrics import psnr
+from irkit.operators import Nonlinear, Operator
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = {
@@ -17,12 +22,24 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_python_example_runs(name, tmp_path, monkeypatch):
+def test_python_example_gives_a_sound_result(name, tmp_path, monkeypatch, check_restored):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
     names = {}
     exec(EXAMPLES[name], names)
-    assert names["result"].converged if "result" in names else names["y"].isfinite().all()
+    if "result" not in names:
+        torch.testing.assert_close(names["A"](names["best"]), names["y"], rtol=0, atol=1e-3)
+        return
+    image, x = names["result"].image, names.get("x", names.get("photo"))
+    assert names["result"].converged
+    if x is not None:
+        shown = F.interpolate(image[None], x.shape[1:], mode="area")[0]
+        assert psnr(shown, x) > 23
+    if x is not None and isinstance(A := names.get("A"), Operator) and not isinstance(A, Nonlinear):
+        check_restored(image, x, A, names.get("y"), lead=0.2)
+    # Every example shows a part of a photo, which is neither flat nor noise.
+    assert 0.02 < image.std() < 0.4
+    assert image.diff().std() < image.std() or name.startswith("your-prior")
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)

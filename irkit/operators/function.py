@@ -121,7 +121,7 @@ class Function(Operator):
 
 
 class Nonlinear(Function):
-    """Any differentiable function of a batch of images in [0, 1], such as a camera's clipping.
+    """Any differentiable function of a batch of images in [0, 1], such as a camera's response.
 
     It has no adjoint and no null space, so only DPS can restore with it.
     """
