@@ -11,6 +11,7 @@ from torch import Tensor
 
 from irkit.inputs.estimation import sample_patches
 from irkit.operators import Blur, Operator
+from irkit.utils.filters import squares
 
 IMPLAUSIBLE = "The result is amplified noise or ringing, and no picture."
 # Good results stayed below both on the tuning photos, and most that lost 4 dB went past one.
@@ -42,6 +43,4 @@ def _resembles(after: Tensor, before: Tensor) -> bool:
 
 
 def _local_contrast(patches: Tensor) -> Tensor:
-    side = min(16, *patches.shape[2:])
-    squares = patches.unfold(2, side, side).unfold(3, side, side)
-    return squares.var((4, 5), correction=0).mean(1).sqrt()
+    return squares(patches, min(16, *patches.shape[2:])).var((2, 3), correction=0).mean(1).sqrt()

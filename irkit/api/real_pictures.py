@@ -63,10 +63,12 @@ class RealPictures:
             return
         for row, picture in enumerate(self.pictures):
             keep = known_pixels(A.for_rows([row]))
-            known = torch.ones_like(picture[:1]) if keep is None else keep[None].to(picture)
-            picture = picture if keep is None else picture.where(known > 0, 0)
+            picture = picture if keep is None else picture.where(keep.to(picture.device), 0)
             check_finite("y", picture)
-            patches, white = (torch.cat(list(sample_patches(v)), 1)[None] for v in (picture, known))
+            known = torch.ones(()).expand(picture.shape[1:]) if keep is None else keep
+            patches, white = (
+                torch.cat(list(sample_patches(v)), 1)[None] for v in (picture, known[None])
+            )
             check_picture_range(patches, white, torch.zeros(1))
 
     def restore(self, restorer: Restorer, seed: Seed, *, progress: bool) -> Result:

@@ -12,10 +12,10 @@ from irkit.inputs import estimator as network
 from irkit.inputs.bands import band_spectrum
 from irkit.inputs.jpeg import BLOCK, find_quantisation
 from irkit.inputs.noise_model import NoiseModel
-from irkit.inputs.signs import find_tone, is_drawn, sharpest_edges
+from irkit.inputs.signs import find_tone, is_drawn
 from irkit.tensors import as_tensor, check_finite, check_floats
 from irkit.tiles import Box
-from irkit.utils.filters import local_mean, pull_push
+from irkit.utils.filters import local_mean, pull_push, squares
 
 PATCHES = 64  # At most this many are read, so a large picture takes no longer.
 # The network's readings of blur, and the widths to use. On sharp photos, each reading is the median
@@ -59,9 +59,7 @@ def _confidence(noise: NoiseModel, patches: Tensor, pixels: int) -> float:
     side = min(16, *patches.shape[2:])
     if side < BLOCK:
         return 0.0
-    squares = patches.expand(-1, 3, -1, -1).unfold(2, side, side).unfold(3, side, side)
-    squares = squares.permute(0, 2, 3, 1, 4, 5).reshape(-1, 1, 3, side, side)
-    finest = band_spectrum(squares)[:, 0, -1]
+    finest = band_spectrum(squares(patches.expand(-1, 3, -1, -1), side)[:, None])[:, 0, -1]
     contrast = 3**0.5 * patches.mean(1).std(correction=0) + 1e-9
     log_odds = (
         -0.9 * (luminance[1:4].mean() / contrast).log()  # It makes up much of the picture.
@@ -78,7 +76,9 @@ def _from_camera(noise: NoiseModel, blur: float) -> float:
     if noise.jpeg is None:
         return 0.0
     luminance, colour = noise.spectrum + 1e-12
-    signs = (
+    step = 255 * noise.jpeg.steps[:3, :3].nan_to_num(posinf=math.nan).nanmedian()
+    signs: tuple[Tensor | float, ...] = (
+        (10 - step.nan_to_num(255)) / 2,  # Coarser steps are an app's, whose artefacts look alike.
         (blur + 0.015) / 0.04,
         (luminance[1] / luminance[4] - 1.5) / 0.7,
         (colour[1] / luminance[1] - 0.35) / 0.2,
@@ -116,9 +116,6 @@ def estimate_blur(y: Tensor, keep: Tensor | None = None) -> float:
     keep = None if keep is None else as_tensor("keep", keep) != 0
     reading = float(_read(patches).blur)
     width = round(float(np.interp(reading, READINGS, WIDTHS)), 2)
-    # A sharp subject before a soft background is no blurred photo, and sharpening would ruin it.
-    if width > WIDTHS[1] and sharpest_edges(y.detach().cpu(), width, keep) < 0.6 * width - 0.4:
-        return WIDTHS[0]
     if reading > WIDEST_BLUR and min(y.shape[1:]) >= 2 * network.PATCH:
         known = None if keep is None else F.max_pool2d(keep[None].float(), 2)[0]
         return max(width, 2 * estimate_blur(F.avg_pool2d(y, 2), known))

@@ -158,8 +158,8 @@ def _blurred(x: Tensor, rng: Rng) -> tuple[Tensor, float]:
         width = rng.uniform(0.3, 4.5) if rng.random() < 0.4 else rng.uniform(0.4, 2.2)
         kernel = kernels.gaussian(width, 25)
     elif kind < 0.74:  # A lens out of focus. The Gaussian of the same variance would ring.
-        radius, taps = rng.uniform(1.5, 9), torch.arange(-12.0, 13)
-        disc = (radius + 0.5 - torch.hypot(taps, taps[:, None])).clamp(0, 1)
+        radius, offsets = rng.uniform(1.5, 9), torch.arange(-12.0, 13)
+        disc = (radius + 0.5 - torch.hypot(offsets, offsets[:, None])).clamp(0, 1)
         width, kernel = 0.4 * radius, disc / disc.sum()
     else:
         taps, seed = 2 * int(rng.integers(2, 13)) + 1, int(rng.integers(2**32))

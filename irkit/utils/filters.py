@@ -24,6 +24,11 @@ def fine_detail(x: Tensor) -> Tensor:
     return x.sub(sums, alpha=1 / 16)
 
 
+def squares(x: Tensor, side: int) -> Tensor:
+    """The whole squares of ``side`` pixels that the batch ``x`` can be cut into, as a batch."""
+    return x.unfold(2, side, side).unfold(3, side, side).permute(0, 2, 3, 1, 4, 5).flatten(0, 2)
+
+
 def pull_push(weighted: Tensor, weights: Tensor, sweeps: int = 6) -> Tensor:
     """Interpolate between the known pixels of a batch, with no value beyond their range.
 
