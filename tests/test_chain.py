@@ -31,6 +31,7 @@ def test_rows_of_a_batch_may_be_at_different_levels(A, sigma_y, tiny, randn):
     levels, rows = chain.levels.to("cpu", torch.float32), torch.tensor([3, 1, 2])
     x_t, z = randn(2, 3, 3, 16, 16).float()
     together = chain.step(x_t, levels[rows], z)
+    assert not torch.allclose(together, chain.step(x_t, levels[rows.roll(1)], z), atol=0.01)
     for i, k in enumerate(rows.tolist()):
         alone = chain.step(x_t[i : i + 1], levels[k], z[i : i + 1])
         torch.testing.assert_close(together[i : i + 1], alone, rtol=0, atol=2e-3)

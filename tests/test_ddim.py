@@ -49,3 +49,4 @@ def test_eta_zero_uses_no_noise_after_the_start(mixture, randn):
     x_T = randn(1, *mixture.shape)
     one, other = (DDIM(steps=10).chain(mixture, mixture.shape, [s]).run(x_T) for s in (0, 1))
     assert one.equal(other)
+    assert not one.equal(DDIM(steps=10).chain(mixture, mixture.shape).run(-x_T))

@@ -77,7 +77,7 @@ def test_plan_follows_the_problem(A, noise, steps, wide, tiny):
     ],
     ids=str,
 )
-def test_it_is_the_default_and_comes_near_ddnm_100(A, noise, photo):
+def test_it_is_the_default_and_comes_near_ddnm_100(A, noise, photo, check_restored):
     y = irkit.degrade(photo, A, noise=noise)
     default, fast, ddnm = (
         irkit.restore(y, A, noise=noise, method=m) for m in (None, "fast", "ddnm")
@@ -85,6 +85,7 @@ def test_it_is_the_default_and_comes_near_ddnm_100(A, noise, photo):
     assert default.image.equal(fast.image)
     assert fast.network_calls <= 20
     assert psnr(fast.image, photo) > psnr(ddnm.image, photo) - 0.3
+    check_restored(fast.image, photo, A, y, lead=0.2)
 
 
 def test_each_image_of_a_batch_gets_its_own_plan(photo):
@@ -98,12 +99,13 @@ def test_each_image_of_a_batch_gets_its_own_plan(photo):
 
 @pytest.mark.parametrize("noise", [0, 0.05])
 @pytest.mark.parametrize("A", [Downsample(4), Mask(masks.text(48, 64)), BlockCS(0.25)], ids=str)
-def test_parallel_solver_agrees(A, noise, photo):
+def test_parallel_solver_agrees(A, noise, photo, check_restored):
     sequential, parallel = (
         irkit.restore(A(photo), A, noise=noise, solver=solver, precision="float32").image
         for solver in ("sequential", "parallel")
     )
     assert psnr(parallel, sequential) > 50
+    check_restored(parallel, photo, A, lead=-2)
 
 
 @pytest.mark.parametrize("settings", [{"temperature": 2}, {"first": 0}, {"grid": "tas"}], ids=str)

@@ -113,6 +113,7 @@ def test_identities_with_ddnm(ours, A, sigma_y, mixture, randn):
     problem, x_T = Problem.of(A(mixture.sample(2)), A, sigma_y), randn(2, *SHAPE)
     expected = DDNM(steps=10).chain(mixture, problem).run(x_T)
     torch.testing.assert_close(ours.chain(mixture, problem).run(x_T), expected)
+    assert expected.std() > 0.1
 
 
 def test_ddrm_starts_around_y_with_the_states_variance(mixture):
@@ -238,6 +239,7 @@ def test_every_pair_works_or_is_refused_with_the_reason(name, A, solver, photo, 
         image = irkit.restore(A(x), A, noise=noise, **settings).image
         assert image.shape == x.shape
         assert image.isfinite().all()
+        assert image.std() > 0.01  # With noise, no last projection covers for the steps.
 
 
 @pytest.mark.parametrize("name", ["ddrm", "cddb", "ddpg", "diffpir", "pigdm", "dps", "equs+"])

@@ -29,20 +29,24 @@ def both(y, A, solver="parallel", **settings):
 @pytest.mark.parametrize("noise", [0.0, 0.05])
 @pytest.mark.parametrize("method", [None, "deqir"])
 @pytest.mark.parametrize("A", OPERATORS, ids=str)
-def test_parallel_agrees_with_sequential(A, method, noise, photo):
+def test_parallel_agrees_with_sequential(A, method, noise, photo, check_restored):
     y = irkit.degrade(photo[:, 16:32, 16:32], A, noise=noise)
     parallel, sequential = both(y, A, method=method, steps=25, noise=noise)
     assert parallel.converged
     assert psnr(parallel.image, sequential.image) > 50
     assert parallel.rounds < sequential.rounds <= parallel.network_calls
+    if noise or A is not OPERATORS[3]:  # That blur is otherwise invertible.
+        lead = -7 if method == "deqir" else -3  # With no fresh noise, it invents strong colours.
+        check_restored(parallel.image, photo[:, 16:32, 16:32], A, y, lead=lead)
 
 
-def test_batch_with_time_travel_and_a_mask_and_noise_for_each_image(photo):
+def test_batch_with_time_travel_and_a_mask_and_noise_for_each_image(photo, check_restored):
     x = torch.stack(photo[:, :16].split(16, -1)[:2])
     A = Mask(torch.stack([masks.random(16, 16, seed=s) for s in (0, 1)])[:, None])
     method = DDNM(steps=12, travel=3, repeats=2)
     parallel, sequential = both(A(x), A, method=method, noise=[0, 0.05], seed=[3, 4])
     assert psnr(parallel.image, sequential.image).min() > 50
+    check_restored(parallel.image, x, A, lead=2)
 
 
 @pytest.mark.parametrize("window", [1, 4])
@@ -82,6 +86,7 @@ def test_no_early_stop_on_a_prior_unlike_the_model(seed, eta, carry, mixture):
     solved = Parallel(carry=carry).solve(chain)
     assert solved.rounds <= 25
     assert agreement(solved.x_0, chain.run()) > 50
+    torch.testing.assert_close(A(chain.run()), problem.y)
 
 
 @pytest.mark.parametrize("eta", [0, 0.85])

@@ -53,11 +53,12 @@ class TestFixedSizePrior:
         return DiffusionModel(network, predicts="sample", size=32)
 
     @pytest.mark.parametrize("size", [(32, 128), (12, 20), (36, 52)])
-    def test_any_size_fits_its_measurement(self, size, prior, photo):
+    def test_any_size_fits_its_measurement(self, size, prior, photo, check_restored):
         x, A = photo.repeat(1, 1, 2)[:, : size[0], : size[1]], Downsample(4)
         result = irkit.restore(A(x), A, noise=0, prior=prior)
         assert result.converged
         assert psnr(result.image, x) > psnr(irkit.restore(A(x), A, noise=0).image, x) - 1
+        check_restored(result.image, x, A, lead=-2)
 
     def test_no_seam_shows(self, prior):
         x, A = ramp(32, 160), Downsample(4)
@@ -72,12 +73,13 @@ class TestFixedSizePrior:
     [Downsample(4), Downsample(3, "average"), Grayscale(), Downsample(2) @ Grayscale()],
     ids=str,
 )
-def test_tiled_photo_fits_its_measurement_as_a_whole(A):
+def test_tiled_photo_fits_its_measurement_as_a_whole(A, check_restored):
     x = irkit.sample_photo("coffee").repeat(1, 1, 2)[:, 90:127, :443]
     result = irkit.restore(A(x), A, noise=0, shape=x.shape, tile=128, steps=3)
     assert result.image.shape == x.shape
     assert result.converged
     assert (A(result.image) - A(x)).abs().max() <= 1e-5
+    check_restored(result.image, x, A, lead=-2)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +92,7 @@ def test_tiles_leave_no_seam_and_cost_no_quality(A):
         y = irkit.degrade(x, A, noise=0.02)
         tiled, whole = (irkit.restore(y, A, noise=0.02, tile=tile).image for tile in (128, 768))
         assert not tiled.equal(whole)
-        assert psnr(tiled, x) > psnr(whole, x) - 0.5
+        assert psnr(tiled, x) > max(psnr(whole, x) - 0.5, 22)
         worst = [(image - x).diff().abs().mean((0, 1)).max() for image in (tiled, whole)]
         assert worst[0] < 1.5 * worst[1]
 
@@ -130,13 +132,14 @@ def test_scratch_costs_by_its_length_and_not_by_the_photo(monkeypatch):
     assert cost(2000, 2000) < 0.3 * 2000**2
 
 
-def test_large_photo_keeps_its_known_pixels_and_ignores_what_is_under_holes():
+def test_large_photo_keeps_its_known_pixels_and_ignores_what_is_under_holes(check_restored):
     x = F.interpolate(irkit.sample_photo("cat")[None], (100, 700), mode="bilinear")[0]
     keep = torch.ones(100, 700, dtype=torch.bool)
     keep[40:44, 10:400], keep[-9:, -9:] = False, False
     first, second = (irkit.restore(x.where(keep, v), Mask(keep), tile=192) for v in (0, torch.nan))
     assert first.image.equal(second.image)
     assert first.image[:, keep].equal(x[:, keep])
+    check_restored(first.image, x, Mask(keep), lead=5)
     whole = irkit.restore(x[..., :450], Mask(keep[:, :450])).image
     assert psnr(first.image[..., :450], x[..., :450]) > psnr(whole, x[..., :450]) - 1
 
@@ -147,6 +150,7 @@ def test_hole_larger_than_a_tile_is_filled_from_its_rim():
     x = torch.tensor([0.7, 0.5, 0.3]).view(3, 1, 1).expand(3, 40, 520)
     image = irkit.restore(x * keep, Mask(keep), tile=192, steps=5).image
     assert (image - x).abs().mean() < 0.15
+    assert (image[0] - image[2])[:, 300:480].mean() > 0.2  # Grey would be nearly as close.
 
 
 def test_bad_values_in_a_far_tile_are_refused_before_any_work(monkeypatch):

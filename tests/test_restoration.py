@@ -43,6 +43,8 @@ OPERATORS = [
     Mask(masks.random(16, 24)) @ Blur(kernels.gaussian(0.8)),
     Function(lambda x: x[:, :, ::2].flatten(1), SHAPE),
 ]
+INVERTIBLE = [OPERATORS[i] for i in (4, 5, 10)]  # Or nearly, so that they need no prior.
+WEAK = [OPERATORS[i] for i in (0, 1, 2, 3, 7, 8, 9)]  # Five steps hardly beat the pseudo-inverse.
 
 
 @pytest.fixture
@@ -63,21 +65,27 @@ def enlarged(y, x):
 
 @pytest.mark.parametrize("method", METHODS, ids=str)
 @pytest.mark.parametrize("A", OPERATORS, ids=str)
-def test_noise_free_result_has_the_images_shape_and_reproduces_y(A, method, restore, x):
+def test_noise_free_result_has_the_images_shape_and_reproduces_y(
+    A, method, restore, x, check_restored
+):
     y = A(x)
     before = y.clone()
     result = restore(y, A, method=method, noise=0.0, precision="auto")
     assert result.image.shape == SHAPE
     assert result.converged
     assert (A(result.image) - y).abs().max() <= 1e-5
+    if A not in INVERTIBLE:
+        check_restored(result.image, x, A, lead=-1.2 if A in WEAK else 1)
     result.image.zero_()  # It shares no memory with y.
     assert y.equal(before)
 
 
 @pytest.mark.parametrize("method", METHODS, ids=str)
 @pytest.mark.parametrize("A", OPERATORS, ids=str)
-def test_tiny_noise_level_gives_a_finite_result(A, method, restore, x):
-    assert restore(A(x), A, method=method, noise=1e-8, steps=3).image.isfinite().all()
+def test_tiny_noise_level_gives_a_finite_result_that_explains_y(A, method, restore, x):
+    result = restore(A(x), A, method=method, noise=1e-8, steps=3)
+    assert result.image.isfinite().all()
+    assert result.converged or A in INVERTIBLE
 
 
 @pytest.mark.parametrize("method", ["fast", "dps", "pigdm", "cddb", "diffpir"])
@@ -85,6 +93,7 @@ def test_method_is_continuous_at_zero_noise(method, restore, x):
     A = Mask(masks.random(16, 24))
     zero, nearly = (restore(A(x), A, method=method, noise=s).image for s in (0, 1e-8))
     assert psnr(zero, nearly) > (40 if method == "fast" else 60)  # It skips the last projection.
+    assert psnr(zero, torch.full_like(x, 0.5)) < 30
 
 
 def test_callers_mask_and_kernel_are_left_alone(restore, x):
@@ -107,11 +116,12 @@ def test_scalar_rule_is_continuous_at_zero_noise(restore, x):
     assert psnr(zero.image, nearly.image) > 40
 
 
-def test_default_sr_beats_bicubic_and_is_sharper(photo):
+def test_default_sr_beats_bicubic_and_is_sharper(photo, check_restored):
     y = Downsample(4)(photo)
     result, bicubic = irkit.restore(y, Downsample(4), noise=0), enlarged(y, photo)
     assert (result.network_calls, result.rounds, result.noise) == (10, 10, 0)
     assert psnr(result.image, photo) > psnr(bicubic, photo)
+    check_restored(result.image, photo, Downsample(4), lead=0.2)
     assert result.image.diff().square().mean() > 1.1 * bicubic.diff().square().mean()
 
 
@@ -187,9 +197,10 @@ class TestMasks:
     keep = masks.square(16, 24)
 
     @pytest.mark.parametrize("noise", [0, None])
-    def test_kept_pixels_come_back_bit_for_bit(self, noise, restore, x):
+    def test_kept_pixels_come_back_bit_for_bit(self, noise, restore, x, check_restored):
         result = restore(x * self.keep, Mask(self.keep), noise=noise, precision="auto")
         assert result.image[:, self.keep].equal(x[:, self.keep])
+        check_restored(result.image, x, Mask(self.keep), lead=2)
 
     @pytest.mark.parametrize("noise", [0, 0.05, None])
     @pytest.mark.parametrize("blur", [False, True])
@@ -231,6 +242,7 @@ class TestReproducibility:
             torch.testing.assert_close(irkit.degrade(x[i], A, noise=noises[i], seed=seeds[i]), y[i])
             alone = restore(y[i], A, noise=noises[i], seed=seeds[i], method=method)
             torch.testing.assert_close(together.image[i], alone.image)
+        assert (together.image[0] - 0.5).where(~keep[0], 0).std() > 0.02  # Holes were filled.
 
 
 @pytest.mark.parametrize("channels", [1, 3])
@@ -242,12 +254,13 @@ def test_any_size_is_kept_exactly(size, channels, restore, photo):
     assert restore(Downsample(4)(y), Downsample(4), shape=y.shape, steps=2).image.shape == y.shape
 
 
-def test_plain_function_serves_as_an_operator(restore, x):
+def test_plain_function_serves_as_an_operator(restore, x, check_restored):
     y = F.avg_pool2d(x, 4)
     theirs = restore(y, lambda x: F.avg_pool2d(x, 4), shape=SHAPE, method="ddnm")
     assert (
         psnr(theirs.image, restore(y, Downsample(4, "average"), method="ddnm", noise=0).image) > 70
     )
+    check_restored(theirs.image, x, Downsample(4, "average"), lead=-1)
 
 
 def test_noisy_measurement_just_outside_the_range_is_not_clipped(restore, x):

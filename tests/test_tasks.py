@@ -7,12 +7,14 @@ from irkit.tasks import GROUPS, TASKS, find_task, find_tasks
 
 
 @pytest.mark.parametrize("task", find_tasks(*GROUPS), ids=lambda task: task.name)
-def test_task_is_a_sound_operator_that_ddnm_inverts(task, photo):
+def test_task_is_a_sound_operator_that_ddnm_inverts(task, photo, check_restored):
     x, A = photo[:, :32, :32], task.operator(32)
     check_operator(A, x.shape)
     y = irkit.degrade(x, A, noise=task.noise)
-    image = irkit.restore(y, A, method=task.method("ddnm:steps=4"), noise=task.noise).image
+    image = irkit.restore(y, A, method=task.method("ddnm:steps=20,eta=1"), noise=task.noise).image
     assert (A(image) - y).square().mean().sqrt() < 3 * task.noise + 1e-5
+    # Enlarging adds texture, which is sharper than the pseudo-inverse but no closer.
+    check_restored(image, x, A, y, lead=-0.5 if task.name.startswith("sr") else 0.3)
 
 
 def test_groups_hold_every_task():

@@ -6,7 +6,9 @@ import pytest
 import torch
 
 import irkit
-from irkit.io.reading import Picture, decode, encode
+from irkit.io.picture import Picture
+from irkit.io.reading import decode
+from irkit.io.writing import encode
 from irkit.operators import Downsample, masks
 from irkit.workbench import Workbench
 

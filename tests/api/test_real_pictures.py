@@ -119,7 +119,7 @@ class TestDenoising:
 def test_twelve_bits_in_sixteen_restore_as_well_as_the_full_range(A):
     y = irkit.degrade(X, A, noise=0.04)
     full, dim = (irkit.restore(y / factor, A).image * factor for factor in (1, 16))
-    assert psnr(dim, X) > psnr(full, X) - 0.3
+    assert psnr(dim, X) > max(psnr(full, X) - 0.3, 24)
 
 
 class TestDeblurring:

@@ -85,12 +85,12 @@ def test_command_gives_the_pixels_of_the_python_call(options, A):
     ) / 254
 
 
-def test_degraded_hole_is_black_and_kept_pixels_return_exactly():
+def test_degraded_hole_is_black_and_kept_pixels_return_exactly(check_restored):
     irkit_("degrade in.png -o y.png --task inpaint --mask mask.png")
     assert load_image("y.png").equal(Mask(KEEP)(load_image("in.png")))
     irkit_("restore y.png -o out.png --task inpaint --mask mask.png --steps 5")
     assert load_image("out.png")[:, KEEP].equal(load_image("in.png")[:, KEEP])
-    assert load_image("out.png")[:, ~KEEP].mean() > 0.1
+    check_restored(load_image("out.png"), load_image("in.png"), Mask(KEEP), lead=2)
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA", "transparent", "red", "jpeg"])
@@ -108,13 +108,14 @@ def test_mask_means_the_same_however_it_was_saved(mode):
 
 
 @pytest.mark.parametrize("task", ["cs", "walsh-hadamard"])
-def test_sensing_is_measured_in_one_process_and_restored_in_another(task):
+def test_sensing_is_measured_in_one_process_and_restored_in_another(task, check_restored):
     command = f"degrade in.png -o y.safetensors --task {task} --ratio 0.5 -q"
     subprocess.run([sys.executable, "-m", "irkit", *command.split()], check=True)
     stored = irkit.Measurement.load("y.safetensors")
     torch.testing.assert_close(stored.A(load_image("in.png")), stored.y)
     result = irkit.restore(stored.y, stored.A, noise=stored.noise, steps=5)
     assert (stored.A(result.image) - stored.y).abs().max() <= 1e-5
+    check_restored(result.image, load_image("in.png"), stored.A, lead=2)
     assert irkit_("restore y.safetensors -o out.png --steps 5") == 0
     assert (load_image("out.png") - result.image.clamp(0, 1)).abs().max() <= 0.501 / 255
 

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 import irkit
 from irkit.cli import main
-from irkit.io.reading import Picture
+from irkit.io.picture import Picture
 from irkit.photo.damage import Damage
 from irkit.photo.job import Job
 

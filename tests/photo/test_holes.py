@@ -16,7 +16,8 @@ KEEP[34:94, 34:94] = False
 def test_hole_in_a_grey_photo_is_no_rougher_than_in_a_tinted_one(name, top, left):
     grey = irkit.sample_photo(name).mean(0, keepdim=True)[:, top : top + 128, left : left + 128]
     tinted = grey * torch.tensor([1.01, 1, 0.99]).view(3, 1, 1)
-    filled = (irkit.restore(y, Mask(KEEP)).image.mean(0) for y in (grey, tinted))
+    filled = [irkit.restore(y, Mask(KEEP)).image.mean(0) for y in (grey, tinted)]
+    assert filled[0][~KEEP].std() > 0.005  # A flat hole would be smooth too.
     roughness = [fine_detail(x)[40:88, 40:88].abs().median() for x in filled]
     assert roughness[0] < 1.5 * roughness[1] + 2e-4
 

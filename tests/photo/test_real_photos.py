@@ -146,7 +146,7 @@ def test_notes_survive_but_not_orientation_or_the_unrestored_preview(suffix, ori
     assert (tags[0x013B], tags[0x0132], tags.get(0x0112, 1)) == (exif[0x013B], exif[0x0132], 1)
     assert preview.getvalue()[-200:] not in data
     assert not re.search(rb"Orientation='6'|>Old<|.Old./>", data)
-    assert suffix == "png" or b"Mine" in data
+    assert b"Mine" in data
 
 
 @pytest.mark.parametrize(

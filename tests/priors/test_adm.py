@@ -28,7 +28,7 @@ def test_random_checkpoint_of_the_published_architecture_restores(tmp_path):
 
     prior, A = irkit.load_prior(tmp_path / adm.NAME), Downsample(4)
     y = A(irkit.sample_photo())
-    result = irkit.restore(y, A, prior=prior, method="ddnm", grid=[20], progress=False)
+    result = irkit.restore(y, A, prior=prior, method="ddnm", grid=[20], noise=0)
     assert result.image.shape == (3, 256, 256)
     assert result.converged
 

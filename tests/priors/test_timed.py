@@ -31,6 +31,7 @@ def test_any_kind_of_prediction_gives_the_same_restoration(predicts, extra, rand
     y, A = torch.tensor([[[0.3, 0.6]]], dtype=torch.float64), Downsample(2, "average")
     ours, expected = (irkit.restore(y, A, prior=p, method="ddnm", steps=7) for p in (own, exact))
     torch.testing.assert_close(ours.image, expected.image)
+    assert (expected.image - A.pinv(y)).std() > 0.01
 
 
 class Small(nn.Module):
