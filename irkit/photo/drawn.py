@@ -42,7 +42,9 @@ def read_mask(drawn: Picture, photo: Picture | None = None, name: str = "the mas
     brightness = _over_black(drawn).amax(0)
     if photo is not None and photo.colour.shape[1:] == brightness.shape and _is_copy(drawn, photo):
         return _without_marks(drawn, photo, name)
-    keep = brightness <= 0.5
+    # Analysis programs save a mask as 0 and 1, or as 0 and 255 in 16 bits.
+    labels = drawn.opacity is None and brightness.max() < 0.004 and len(brightness.unique()) == 2
+    keep = brightness <= (0 if labels else 0.5)
     if keep.all() and brightness.any():
         raise ValueError(
             f"The marks in {name} reach only {brightness.max():.0%} of white, so none would count "
@@ -83,6 +85,8 @@ def read_strokes(drawn: Picture, photo: Picture) -> Tensor:
     is_copy = _is_copy(drawn, photo)
     if drawn.opacity is not None and drawn.opacity.mean() < 0.5 and not is_copy:
         return torch.cat([colour, drawn.opacity])
+    if is_copy or likeness.has_texture(_over_black(drawn).amax(0)):
+        _check_alignment(drawn, photo, "The picture with the strokes")
     # The photo's own sepia tone is no stroke.
     change = _over_black(drawn) - _over_black(photo) if is_copy else _over_black(drawn)
     return torch.cat([colour, (change.amax(0, True) - change.amin(0, True) > PAINTED / 2).float()])
@@ -110,6 +114,14 @@ def _is_copy(drawn: Picture, photo: Picture) -> bool:
     return likeness.is_copy(_over_black(drawn), _over_black(photo))
 
 
+def _check_alignment(copy: Picture, photo: Picture, name: str) -> None:
+    if not likeness.is_aligned(_over_black(copy), _over_black(photo)):
+        raise ValueError(
+            f"{name} is like the photo, but its details lie elsewhere: it is shifted, turned, or "
+            "another shot. Paint on a copy of this very photo."
+        )
+
+
 def _check_orientation(keep: Tensor, photo: Picture, name: str) -> None:
     """Refuse a mask that may have been drawn on the photo as it is stored, before its EXIF turn."""
     turned = TURNS[photo.orientation](keep)
@@ -117,7 +129,7 @@ def _check_orientation(keep: Tensor, photo: Picture, name: str) -> None:
         return
     if turned.shape == keep.shape:  # Only the damage under it can tell.
         upright, stored = (likeness.edge_strength(k, photo.colour) for k in (keep, turned))
-        if upright > 2 * stored:
+        if upright > 2 * max(stored, 1.5):
             return
     raise ValueError(
         f"The photo is turned by its EXIF tag, and {name} may have been drawn without that turn. "
@@ -129,11 +141,7 @@ def _without_marks(drawn: Picture, photo: Picture, name: str) -> Tensor:
     colour = _over_black(drawn)
     solid = True if drawn.opacity is None else drawn.opacity[0] >= 0.5
     marks = ((colour - _over_black(photo)).abs_().amax(0) > PAINTED) & solid
-    if not likeness.is_aligned(colour, _over_black(photo)):
-        raise ValueError(
-            f"{name} is like the photo, but its details lie elsewhere: it is shifted, or another "
-            "shot. Paint on a copy of this very photo."
-        )
+    _check_alignment(drawn, photo, name)
     if marks.any():  # White paint changes the rim of a white scratch, but not the scratch.
         from scipy.ndimage import binary_dilation
 

@@ -13,9 +13,14 @@ def is_copy(drawn: Tensor, photo: Tensor) -> bool:
     """Whether most of the photo's mid-tones are there in ``drawn``. A mask has none."""
     every = 1 + max(photo.shape) // 512
     ours, theirs = drawn[:, ::every, ::every], photo[:, ::every, ::every]
-    middle = (theirs.amax(0) > 0.15) & (theirs.amin(0) < 0.85)
-    same = (ours - theirs).abs().amax(0) < 0.08
-    return bool(middle.any() and same[middle].float().mean() > 0.5)
+    white = max(float(theirs.flatten().quantile(0.999)), 0.05)  # The photo may be dark.
+    lit, same = theirs.amax(0) > 0.15 * white, (ours - theirs).abs().amax(0) < 0.08 * white + 0.005
+    middle = lit & (theirs.amin(0) < 0.85 * white)
+    if middle.sum() > 0.02 * lit.sum():
+        return bool(same[middle].float().mean() > 0.5)
+    # Black and white alone. A mask is not mostly white, and has no second colour.
+    coloured = (ours.amax(0) - ours.amin(0) > 0.3).any()
+    return bool(same[lit].float().mean() > 0.5 and (lit.float().mean() > 0.5 or coloured))
 
 
 def is_aligned(copy: Tensor, photo: Tensor) -> bool:
@@ -45,6 +50,7 @@ def has_texture(brightness: Tensor) -> bool:
 
 
 def edge_strength(keep: Tensor, photo: Tensor) -> float:
-    """The mean fine detail of ``photo`` under a mask. Scratches and lettering have much of it."""
+    """The fine detail of ``photo`` under a mask, over that elsewhere. Scratches have much of it."""
     damage = at_most((~keep)[None].float(), SIDE)[0] > 0
-    return float(fine_detail(at_most(photo.mean(0, keepdim=True), SIDE)[0]).abs()[damage].mean())
+    detail = fine_detail(at_most(photo.mean(0, keepdim=True), SIDE)[0]).abs()
+    return float(detail[damage].mean() / (detail.mean() + 1e-9))

@@ -233,7 +233,7 @@ def test_refusal_is_one_line_before_any_work_and_changes_no_file(
 ):
     monkeypatch.setattr("irkit.priors.unet.UNet.forward", lambda *_: pytest.fail("It ran."))
     save_image(torch.ones(1, 16, 24), "white.png")
-    save_image((~KEEP)[None] / 255, "faint.png")
+    save_image((~KEEP)[None] / 4, "faint.png")
     save_image(torch.ones(1, 16, 24), "in.jpg")
     save_image(KEEP[None].float(), "dark.png")
     Path("empty.png").touch()

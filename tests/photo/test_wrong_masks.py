@@ -6,6 +6,8 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 from skimage import data
 
 import irkit
+from irkit.io.reading import load_picture
+from irkit.photo.drawn import read_strokes
 
 PHOTOS = {
     name: Image.fromarray(getattr(data, name)()).convert("RGB").resize((256, 192))
@@ -74,3 +76,32 @@ def test_mask_must_follow_the_exif_turn(orientation):
         read(mask, scratched, exif=exif)
     with pytest.raises(ValueError, match=r"upright|shifted"):
         read(painted(scratched), scratched, exif=exif)
+
+
+@pytest.mark.parametrize(
+    "photo",
+    [
+        Image.fromarray(data.page()[:128, :256] > 120).convert("RGB"),
+        Image.fromarray(data.page()[:128, :256] < 120).convert("RGB"),
+        PHOTOS["astronaut"].point(lambda value: 0.13 * value),
+    ],
+    ids=["scan", "negative", "dark"],
+)
+def test_copy_of_a_photo_with_no_mid_tones(photo):
+    line = np.array(painted(Image.new("L", photo.size), 255)) > 0
+    assert (~read(painted(photo, "red"), photo).numpy() == line).all()
+
+
+@pytest.mark.parametrize(("dtype", "mark"), [("uint8", 1), ("uint16", 1), ("uint16", 255)])
+def test_mask_of_labels(dtype, mark):
+    line = np.array(painted(Image.new("L", (256, 192)), 1))
+    assert (
+        ~read(Image.fromarray(mark * line.astype(dtype)), PHOTOS["coffee"], "TIFF").numpy() == line
+    ).all()
+
+
+def test_strokes_on_another_photo_are_refused():
+    PHOTOS["coffee"].convert("L").save("grey.png")
+    painted(PHOTOS["rocket"].convert("L").convert("RGB")).save("strokes.png")
+    with pytest.raises(ValueError, match="another shot"):
+        read_strokes(load_picture("strokes.png"), load_picture("grey.png"))
