@@ -31,7 +31,11 @@ def sha256(path: PathLike) -> str:
 
 def permissions_of(path: PathLike) -> int:
     """The most that a file may allow if it shows what the file at ``path`` does."""
-    return Path(path).stat().st_mode & 0o666 | 0o600
+    status = Path(path).stat()
+    other_group = os.name == "posix" and status.st_gid != os.getegid()
+    if other_group and not status.st_mode & 0o004:  # The new file would belong to another group.
+        return 0o600
+    return status.st_mode & 0o666 | 0o600
 
 
 @contextmanager

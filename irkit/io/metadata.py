@@ -10,8 +10,7 @@ EXIF_STALE = ("orientation", "exif-ifd0-Orientation", "exif-ifd2-MakerNote", "jp
 XMP_STALE = rb"(?:xmp|xap):Thumbnails|(?:xmp|xap)GImg:image|GImage:Data|tiff:Orientation"
 EXIF_LOCATION = "exif-ifd3-"
 XMP_LOCATION = rb"[\w-]+:(?i:GPS\w+|\w*Latitude|\w*Longt?itude)"
-# Photoshop's block, which holds the IPTC data, may hold a preview and copies of EXIF and XMP too.
-IPTC_STALE = rb"\xff\xd8\xff|8BIM\x04[\x22-\x24]"
+IPTC = "iptc-data"
 
 
 def read_metadata(image: Any) -> Metadata:
@@ -25,13 +24,12 @@ def shareable(metadata: Metadata, *, keep_location: bool) -> Metadata:
     kept: Metadata = {}
     for name, value in metadata.items():
         if isinstance(value, str):
-            garbled = "\ufffd" in value  # libvips reads no Latin-1.
-            if not garbled and (keep_location or "gps" not in name.lower()):
+            if keep_location or not re.search("(?i)gps|latitude|longitude", name):
                 kept[name] = value
         elif name == "xmp-data":
             unwanted = XMP_STALE if keep_location else XMP_STALE + b"|" + XMP_LOCATION
             kept[name] = _without(unwanted, value)
-        elif name != "iptc-data" or not re.search(IPTC_STALE, value):
+        else:
             kept[name] = value
     return kept
 
@@ -47,6 +45,11 @@ def write_metadata(image: Any, metadata: Metadata, *, keep_location: bool) -> No
     for name in image.get_fields():
         if name in EXIF_STALE or (name.startswith(EXIF_LOCATION) and not keep_location):
             image.remove(name)
+
+
+def photoshop_block(iptc: bytes) -> bytes:
+    """IPTC data as a JPEG holds them."""
+    return b"Photoshop 3.0\0008BIM\4\4\0\0" + len(iptc).to_bytes(4) + iptc + bytes(len(iptc) % 2)
 
 
 def pop_text_chunks(metadata: Metadata) -> list[tuple[bytes, bytes]]:

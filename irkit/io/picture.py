@@ -1,8 +1,11 @@
 """An image with all else that its file holds."""
 
+import math
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -19,6 +22,21 @@ class Scale(NamedTuple):
     span: float
     dtype: str
 
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Scale":
+        """The range that is to become [0, 1], of values whose type does not say what is white."""
+        low, high, dtype = float(values.min()), float(values.max()), values.dtype.name
+        strays = ((values < -0.1) | (values > 1.1)).mean()  # Noise takes a few past the ends.
+        if values.dtype.kind == "f" and strays < 0.02 and low > -1 and 0.02 < high < 2:
+            return cls(0.0, 1.0, dtype)
+        # Starting at 0 and dividing by a power of two round nothing.
+        low = 0.0 if 0 <= low <= high - low else low
+        return cls(low, 2.0 ** math.ceil(math.log2(high - low or 1)), dtype)
+
+    def colour_of(self, values: np.ndarray) -> Tensor:
+        scaled = np.subtract(values, self.low, dtype="float64") / self.span
+        return torch.from_numpy(scaled.clip(-1e30, 1e30).astype("float32", order="C"))
+
 
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -33,7 +51,8 @@ class Picture:
         metadata: Its EXIF, XMP and IPTC data and its comments, by libvips' names for them.
         chunks: What a PNG says of its colours besides a profile.
         scale: Set if the file holds floats, or integers that have no white point.
-        unit: The unit of length that a microscope's file was calibrated in.
+        stored: Those very values, ``(C, H, W)``.
+        imagej: The units of a microscope's pixels and values, by ImageJ's names for them.
         orientation: The EXIF orientation that was undone in reading it. 1 is upright.
         permissions: The most that a file made from it may allow.
     """
@@ -46,7 +65,8 @@ class Picture:
     metadata: Metadata = field(default_factory=dict, repr=False)
     chunks: Chunks = field(default_factory=dict, repr=False)
     scale: Scale | None = None
-    unit: str | None = None
+    stored: np.ndarray | None = field(default=None, repr=False)
+    imagej: dict[str, Any] = field(default_factory=dict)
     orientation: int = 1
     permissions: int = 0o666
 
@@ -61,6 +81,13 @@ class Picture:
         (h, w), (height, width) = self.colour.shape[-2:], colour.shape[-2:]
         density = self.density[0] * width / w, self.density[1] * height / h  # It prints as large.
         return replace(self, colour=colour, opacity=opacity, profile=profile, density=density)
+
+    def scaled_for(self, keep: Tensor) -> "Picture":
+        """This picture on a scale that ignores hot or missing pixels, where ``keep`` is false."""
+        if self.stored is None or not keep.any():
+            return self
+        scale = Scale.of(self.stored[:, keep.numpy()])
+        return replace(self, colour=scale.colour_of(self.stored), scale=scale)
 
     def as_rgb(self) -> "Picture":
         """This picture with three channels. It looks the same."""

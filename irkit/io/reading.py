@@ -1,7 +1,6 @@
 """Reading image files: with libvips, and for two types that it lacks with Pillow and pi-heif."""
 
 import io
-import math
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -14,15 +13,23 @@ from torch import Tensor
 from irkit.files import PathLike, permissions_of
 from irkit.io import tiff
 from irkit.io.colour import COLOUR_CHUNKS, PROFILE, header_chunks
-from irkit.io.metadata import read_metadata
+from irkit.io.metadata import IPTC, read_metadata
 from irkit.io.picture import UNKNOWN_DENSITY, Picture, Scale
 
 TYPES = "PNG, JPEG, TIFF, WebP, HEIC, AVIF, GIF or BMP"
-HEIF_SUFFIXES = (".heic", ".heif", ".hif")
-SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".avif", ".gif", ".bmp"),
-    *HEIF_SUFFIXES,
+SUFFIXES: tuple[str, ...] = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jpe",
+    ".jfif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".gif",
+    ".bmp",
 )
+SUFFIXES += (".heic", ".heif", ".hif", ".avif")
 MAX_FILE_PIXELS = 250_000_000
 # libjpeg only warns of missing data. These other warnings are of quirks in a whole file's header.
 HARMLESS = r"JFIF revision|Invalid SOS|Adobe color|bad ICC|bytes before marker 0x(db|e.|fe|c[012])"
@@ -45,17 +52,21 @@ def load_picture(path: PathLike) -> Picture:
 
 
 def decode(data: bytes, path: PathLike) -> Picture:
-    """The picture in the bytes of a file. The suffix of ``path`` chooses the library."""
-    suffix = Path(path).suffix.lower()
-    reader = _heif if suffix in HEIF_SUFFIXES else _bitmap if suffix == ".bmp" else _any
+    """The picture in the bytes of a file. ``path`` names it in a refusal."""
+    import pyvips
+
+    loader = pyvips.vips_lib.vips_foreign_find_load_buffer(data, len(data))
+    kind = pyvips.ffi.string(loader).decode() if loader else Path(path).suffix.lower()
+    reader = next((read for name, read in READERS.items() if name in kind), _any)
     try:
         return reader(data, path)
     except Exception as error:  # Each library has errors of its own.
         if isinstance(error, MemoryError | ImportError) or str(error).startswith(f"{path} "):
             raise
+        reason = " ".join(str(error).split())[-100:]
         raise ValueError(
-            f"{path} is empty, cut short, damaged, or not of the type that its name says. "
-            f"Expected a whole {TYPES} file; try saving it again."
+            f"{path} is empty, cut short, damaged, or of a kind that irkit does not read "
+            f"({reason}). Save it again as a plain {TYPES} file."
         ) from error
 
 
@@ -75,25 +86,42 @@ def find_images(folder: PathLike, also: tuple[str, ...] = (), *, below: bool = F
     return paths
 
 
-def _any(data: bytes, path: PathLike) -> Picture:
+def _any(data: bytes, path: PathLike, fail_on: str = "error") -> Picture:
     import pyvips
 
-    loader = pyvips.vips_lib.vips_foreign_find_load_buffer(data, len(data))
-    kind = pyvips.ffi.string(loader).decode() if loader else ""
-    if "Tiff" in kind:
-        return _tiff(data, path)
-    if "Jpeg" in kind:
-        try:
-            return _from_libvips(pyvips.Image.new_from_buffer(data, "", fail_on="warning"), path)
-        except pyvips.Error as error:
-            if not re.search(HARMLESS, str(error)):
-                raise
-    image = pyvips.Image.new_from_buffer(data, "", fail_on="error")
-    chunks = header_chunks(data) if "Png" in kind else {}
-    frames = image.get_n_pages() if b"acTL" not in chunks else int.from_bytes(chunks[b"acTL"][:4])
-    _check_header(image.height, image.width, path, frames)
-    colours = {name: chunk for name, chunk in chunks.items() if name in COLOUR_CHUNKS}
-    return replace(_from_libvips(image, path), chunks=colours)
+    image = pyvips.Image.new_from_buffer(data, "", fail_on=fail_on)
+    _check_header(image.height, image.width, path, image.get_n_pages())
+    return _from_libvips(image, path)
+
+
+def _jpeg(data: bytes, path: PathLike) -> Picture:
+    import pyvips
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    try:
+        picture = _any(data, path, "warning")
+    except pyvips.Error as error:
+        if not re.search(HARMLESS, str(error)):
+            raise
+        picture = _any(data, path)
+    # Photoshop's block holds previews and a copy of the GPS position too. Only its IPTC data stay.
+    if picture.metadata.pop(IPTC, None):
+        found = JpegImageFile(io.BytesIO(data)).info.get("photoshop", {}).get(0x0404)
+        picture.metadata.update({IPTC: found} if found else {})
+    return picture
+
+
+def _png(data: bytes, path: PathLike) -> Picture:
+    from PIL.PngImagePlugin import PngImageFile
+
+    chunks = header_chunks(data)
+    if b"acTL" in chunks:  # Without fcTL here, the first picture is not among the frames.
+        _check_header(1, 1, path, int.from_bytes(chunks[b"acTL"][:4]) + (b"fcTL" not in chunks))
+    picture = _any(data, path)
+    for name, text in picture.metadata.items():
+        if isinstance(text, str) and "\ufffd" in text:  # libvips reads no Latin-1.
+            picture.metadata[name] = PngImageFile(io.BytesIO(data)).text[name.split("-", 3)[3]]
+    return replace(picture, chunks={k: v for k, v in chunks.items() if k in COLOUR_CHUNKS})
 
 
 def _tiff(data: bytes, path: PathLike) -> Picture:
@@ -104,17 +132,20 @@ def _tiff(data: bytes, path: PathLike) -> Picture:
     page = tiff.only_page(file, path)
     _check_header(page.imagelength, page.imagewidth, path)
     unnamed = tiff.unnamed_channels(page, path)
-    if page.bitspersample == 64:  # NumPy's usual type, which libvips does not read.
-        values = page.asarray().astype("float64")
-        image = pyvips.Image.new_from_array(
-            values.transpose(1, 2, 0) if page.axes[0] == "S" else values, interpretation="multiband"
-        )
+    # libvips reads no 64 bits, and would take ImageJ's false colours for the values.
+    if page.bitspersample == 64 or (file.is_imagej and page.colormap is not None):
+        values = page.asarray().astype("float64" if page.bitspersample == 64 else page.dtype)
+        values = values.transpose(1, 2, 0) if page.axes[0] == "S" else values
+        image = pyvips.Image.new_from_array(values, interpretation="multiband").copy()
+        image.set_type(pyvips.GValue.gint_type, "orientation", page.tags.valueof(274, 1))
     else:
         image = pyvips.Image.new_from_buffer(data, "", fail_on="error", page=page.index)
     picture = _from_libvips(image[: image.bands - unnamed] if unnamed else image, path)
-    (across, down), unit = tiff.calibration(file, page)
+    if tag := page.tags.get(33723):
+        picture.metadata[IPTC] = data[tag.valueoffset :][: tag.valuebytecount]
+    (across, down), imagej = tiff.calibration(file, page)
     density = (across, down) if picture.orientation < 5 else (down, across)
-    return replace(picture, density=density, unit=unit)
+    return replace(picture, density=density, imagej=imagej)
 
 
 def _from_libvips(image: Any, path: PathLike) -> Picture:
@@ -148,6 +179,8 @@ def _bitmap(data: bytes, path: PathLike) -> Picture:
 def _heif(data: bytes, path: PathLike) -> Picture:
     import pi_heif
 
+    if b"avi" in data[8:32]:  # AVIF is the one kind that libvips has a decoder for.
+        return _any(data, path)
     file = pi_heif.open_heif(data, convert_hdr_to_8bit=False)  # It comes upright.
     _check_header(file.size[1], file.size[0], path, len(file))
     picture, info = _from_array(np.asarray(file), path), file.info
@@ -176,20 +209,8 @@ def _from_array(values: np.ndarray, path: PathLike) -> Picture:
             f"{path} holds NaN, infinity or complex numbers. Give each pixel a real value, and "
             "mark those that are missing in a mask."
         )
-    scale = _scale_of(colour)
-    shifted = np.subtract(colour, scale.low, dtype="float64") / scale.span
-    return Picture(torch.from_numpy(shifted.astype("float32", order="C")), opacity, 16, scale=scale)
-
-
-def _scale_of(values: np.ndarray) -> Scale:
-    """The range that is to become [0, 1], of values whose type does not say what is white."""
-    low, high, dtype = float(values.min()), float(values.max()), values.dtype.name
-    strays = ((values < -0.1) | (values > 1.1)).mean()  # Noise takes a few past the ends.
-    if values.dtype.kind == "f" and strays < 0.02 and low > -1 and 0.02 < high < 2:
-        return Scale(0.0, 1.0, dtype)
-    # Starting at 0 and dividing by a power of two round nothing.
-    low = 0.0 if 0 <= low <= high - low else low
-    return Scale(low, 2.0 ** math.ceil(math.log2(high - low or 1)), dtype)
+    scale = Scale.of(colour)
+    return Picture(scale.colour_of(colour), opacity, 16, scale=scale, stored=colour)
 
 
 def _check_header(height: int, width: int, path: PathLike, frames: int = 1) -> None:
@@ -203,3 +224,7 @@ def _check_header(height: int, width: int, path: PathLike, frames: int = 1) -> N
             f"{path} holds {frames} frames, and irkit restores one image to a file. "
             "Save each as a file of its own, and restore their folder."
         )
+
+
+# By the names of libvips' loaders, or by the suffix where it has none.
+READERS = {"Jpeg": _jpeg, "Uhdr": _jpeg, "Png": _png, "Tiff": _tiff, "Heif": _heif, ".bmp": _bitmap}

@@ -11,7 +11,7 @@ from torch import Tensor
 from irkit.files import PathLike, check_writable, write_whole
 from irkit.io import tiff
 from irkit.io.colour import PROFILE, gamma_in_srgb, needs_png, with_chunks
-from irkit.io.metadata import pop_text_chunks, shareable, write_metadata
+from irkit.io.metadata import IPTC, photoshop_block, pop_text_chunks, shareable, write_metadata
 from irkit.io.picture import UNKNOWN_DENSITY, Picture
 from irkit.io.reading import load_picture
 
@@ -88,9 +88,12 @@ def encode(picture: Picture, suffix: str = ".png", *, keep_location: bool = Fals
         image.set_type(pyvips.GValue.blob_type, PROFILE, picture.profile)
     metadata = shareable(picture.metadata, keep_location=keep_location)
     chunks = [*picture.chunks.items(), *pop_text_chunks(metadata)] if suffix == ".png" else []
+    if isinstance(iptc := metadata.get(IPTC), bytes):
+        # Into a TIFF, libvips writes one byte for each four that it is given.
+        metadata[IPTC] = photoshop_block(iptc) if suffix in JPEG else iptc + bytes(3 * len(iptc))
     write_metadata(image, metadata, keep_location=keep_location)
-    if picture.unit:
-        image.set_type(pyvips.GValue.refstr_type, "image-description", picture.unit)
+    if picture.imagej:
+        image.set_type(pyvips.GValue.refstr_type, "image-description", "ImageJ")
     if picture.scale:  # Few programs read the predictor on such values.
         options = options | {"predictor": "none"}
     try:
@@ -98,8 +101,8 @@ def encode(picture: Picture, suffix: str = ".png", *, keep_location: bool = Fals
     except pyvips.Error as error:
         size = f"{image.height}×{image.width}"
         raise ValueError(f"A {size} image cannot be written as {suffix}. Use .png.") from error
-    if picture.unit:
-        return tiff.calibrated(data, picture.density, picture.unit)
+    if picture.imagej:
+        return tiff.calibrated(data, picture.density, picture.imagej)
     return with_chunks(data, chunks) if chunks else data
 
 
@@ -112,13 +115,12 @@ def _as_held_by(suffix: str, picture: Picture) -> Picture:
         )
         picture = replace(picture, colour=colour)
     if suffix not in TIFF:
-        picture = replace(
-            picture, scale=None, unit=None, bits=picture.bits if suffix == ".png" else 8
-        )
+        fits = tiff.is_length(picture.imagej) and max(picture.density) <= DENSEST.get(suffix, 1e30)
+        density, bits = picture.density if fits else UNKNOWN_DENSITY, picture.bits
+        bits = bits if suffix == ".png" else 8
+        picture = replace(picture, scale=None, imagej={}, density=density, bits=bits)
     if suffix in JPEG:
         picture = replace(picture, colour=picture.on_white(), opacity=None)
-    if max(picture.density) > DENSEST.get(suffix, float("inf")):
-        picture = replace(picture, density=UNKNOWN_DENSITY)
     return picture.as_rgb() if suffix == ".webp" else picture
 
 
@@ -133,6 +135,9 @@ def _values(picture: Picture) -> np.ndarray:
     low, span, dtype = picture.scale
     values, colours = layers.double().permute(1, 2, 0).numpy(), len(picture.colour)
     values[..., :colours] = low + span * values[..., :colours]
+    if (stored := picture.stored) is not None and stored.shape == picture.colour.shape:
+        same = (picture.colour == picture.scale.colour_of(stored)).numpy()  # These lose no digit.
+        np.copyto(values[..., :colours], stored.transpose(1, 2, 0), where=same.transpose(1, 2, 0))
     if np.dtype(dtype).kind != "f":
         limits = np.iinfo(dtype)
         values[..., colours:] *= limits.max

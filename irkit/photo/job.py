@@ -63,6 +63,7 @@ class Job:
         keep = known = known_pixels(A)
         if keep is not None:
             A.parts()[-1].measurement_shape(Space(tuple(y.shape)))  # Refuses another size.
+            y = (picture := picture.scaled_for(keep)).colour
         if visible is not None:
             known = visible if keep is None else visible & keep
             y = fill_hidden(y, known[None].to(y))
@@ -125,7 +126,7 @@ class Job:
 
     def adds_colour(self) -> bool:
         """Whether this is a grey picture that is to be coloured."""
-        return self.picture is not None and isinstance(self.A.parts()[0], ops.Grayscale)
+        return self.task is not None and isinstance(self.A.parts()[0], ops.Grayscale)
 
     def guesses_colours(self) -> bool:
         """Whether nothing but the prior says what the colours are."""

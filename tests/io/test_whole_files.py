@@ -2,6 +2,7 @@
 
 import io
 import struct
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 import pyvips
 import tifffile
 import torch
-from PIL import Image, ImageCms, ImageDraw, PngImagePlugin
+from PIL import Image, ImageCms, ImageDraw, IptcImagePlugin, PngImagePlugin
 from skimage import data
 
 import irkit
@@ -57,6 +58,8 @@ class TestSeveralImages:
         [
             {"imagej": True, "metadata": {"axes": "CYX", "mode": "composite"}},
             {"imagej": True, "truncate": True},
+            {"photometric": "minisblack", "truncate": True},
+            {"photometric": "minisblack", "volumetric": True, "tile": (16, 16)},
             {"ome": True, "metadata": {"axes": "CYX"}},
             {"photometric": "minisblack", "planarconfig": "separate"},
         ],
@@ -168,6 +171,7 @@ class TestLaboratoryFiles:
         [
             ({"imagej": True, "resolution": (4, 4), "metadata": {"unit": "um"}}, "um", 8),
             ({"imagej": True, "resolution": (3, 3), "metadata": {"unit": "nm"}}, "nm", 6),
+            ({"imagej": True, "resolution": (3, 3), "metadata": {"unit": "1/nm"}}, "1/nm", 6),
             ({"ome": True, "metadata": {"PhysicalSizeX": 0.5}}, "\\u00B5m", 4),
         ],
     )
@@ -212,6 +216,36 @@ class TestLaboratoryFiles:
         assert restored.dtype == dtype
         assert np.sqrt(np.mean((restored - clean) ** 2)) < 8 * gain
 
+    def test_other_calibrations_and_false_colours_change_no_meaning(self):
+        keys = {"unit": "um", "yunit": "ms", "cf": 0, "c0": -128, "c1": 1}
+        lut = np.outer([257, 0, 0], np.arange(256)).astype("uint16")
+        tifffile.imwrite("a.tif", GREY, imagej=True, resolution=(4, 2), metadata=keys, colormap=lut)
+        copy("a.tif", "b.tif")
+        with tifffile.TiffFile("b.tif") as file:
+            assert keys.items() <= file.imagej_metadata.items()
+            assert file.pages.first.resolution == pytest.approx((4, 2))
+            assert (file.asarray() == GREY).all()
+
+    @pytest.mark.parametrize("missing", [1e4, -9999, -3.4e38])
+    def test_values_under_a_mask_do_not_set_the_scale(self, missing):
+        clean, hole = GREY / 7 - 3, np.zeros(GREY.shape, bool)
+        hole[20:23, 30:33] = True
+        tifffile.imwrite("a.tif", np.where(hole, missing, clean))
+        Image.fromarray(hole).save("mask.png")
+        assert run("restore a.tif -o b.tif --task inpaint --mask mask.png") == 0
+        error = np.abs(tifffile.imread("b.tif") - clean)
+        assert error[~hole].max() == 0
+        assert error[hole].mean() < 0.1 * np.ptp(clean)
+
+    def test_measurement_file_keeps_units_and_profile(self):
+        tifffile.imwrite("a.tif", (500 + 10.0 * GREY).astype("float32"))
+        Image.fromarray(GREY).save("a.png", icc_profile=grey_profile(1.0))
+        for suffix in "tif", "png":
+            assert run(f"degrade a.{suffix} -o {suffix}.safetensors --task sr --scale 2") == 0
+            assert run(f"restore {suffix}.safetensors -o b.{suffix}") == 0
+        assert np.abs(tifffile.imread("b.tif") - tifffile.imread("a.tif")).mean() < 60
+        assert displayed("b.png") == pytest.approx(displayed("a.png"), abs=1)
+
     def test_units_are_not_lost_in_a_png_and_nan_is_named(self, capsys):
         tifffile.imwrite("a.tif", 17.3 * GREY)
         assert run("restore a.tif -o b.png --task denoise") == 1
@@ -240,6 +274,13 @@ class TestOtherTypes:
         saved = Image.open("b.jpg")
         assert (saved.size, saved.info["icc_profile"]) == ((48, 64), profile)
         assert (saved.getexif().get(0x0112, 1), saved.getexif()[0x0110]) == (1, "A phone")
+
+    def test_content_counts_and_not_the_name(self):
+        Image.fromarray(RGB).save("a.heic", "PNG")
+        pillow_heif.from_bytes("RGB", (64, 48), RGB.tobytes()).save(file := io.BytesIO())
+        Path("a.jpg").write_bytes(file.getvalue())
+        assert (values("a.heic") == RGB).all()
+        assert np.abs(values("a.jpg") - RGB).mean() < 8
 
     def test_deep_heif_keeps_its_depth(self):
         ramp = np.tile(np.arange(0, 2**16, 64, dtype="uint16")[:, None], (16, 1, 3))
@@ -307,9 +348,24 @@ class TestPrivacy:
         info = PngImagePlugin.PngInfo()
         info.add_text("exif:GPSLatitude", "48/1")
         info.add_itxt("Title", "Моё, café")
+        info.add_text("Author", "Zoë")
+        info.add_text("Latitude", "48")
         Image.fromarray(RGB).save("a.png", pnginfo=info)
         copy("a.png", "b.png")
-        assert Image.open("b.png").text == {"Title": "Моё, café"}
+        assert Image.open("b.png").text == {"Title": "Моё, café", "Author": "Zoë"}
+
+    def test_caption_survives_but_not_photoshops_preview(self):
+        def resource(kind, content):
+            return b"8BIM" + struct.pack(">HHI", kind, 0, len(content)) + content
+
+        block = b"Photoshop 3.0\0" + resource(0x0404, b"\x1c\x02\x78\x00\x05Hello")
+        block += resource(0x040C, b"\xff\xd8\xff preview!")
+        segment = b"\xff\xed" + struct.pack(">H", len(block) + 2) + block
+        Image.fromarray(RGB).save("a.jpg", extra=segment)
+        for source, target in pairwise(["a.jpg", "b.jpg", "c.tif", "d.tif", "e.jpg"]):
+            copy(source, target)
+            assert IptcImagePlugin.getiptcinfo(Image.open(target))[2, 120] == b"Hello"
+            assert b"preview" not in Path(target).read_bytes()
 
     def test_all_that_is_made_from_a_private_file_is_private(self):
         irkit.save_image(irkit.sample_photo()[:, :16, :16], "in/a.png")
