@@ -1,6 +1,6 @@
 """Making a measurement, and storing it with the operator that made it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from torch import Tensor
 
 from irkit import operators
 from irkit.files import PathLike
+from irkit.io.picture import Picture, Scale
 from irkit.noise import MEASURING, START, Noise, Seed, seeds_for
 from irkit.noise_level import NoiseLevel, noise_levels
 from irkit.operators import Operator
@@ -19,7 +20,7 @@ from irkit.operators.probing import measured
 from irkit.storage import Format
 from irkit.value_range import check_image
 
-MEASUREMENT = Format("measurement", version=1)
+MEASUREMENT = Format("measurement", version=2)
 STORABLE = {
     kind.__name__: kind
     for kind in (
@@ -60,12 +61,14 @@ class Measurement:
         A: The operator that made it.
         noise: The deviation of its noise, on [0, 1].
         shape: The image's ``(C, H, W)``, where ``y`` does not tell it.
+        like: The picture that was measured, for its depth, colour space and units alone.
     """
 
     y: Tensor
     A: Operator
     noise: float = 0.0
     shape: Shape | None = None
+    like: Picture | None = field(default=None, repr=False)
 
     def save(self, path: PathLike, *, overwrite: bool = False, permissions: int = 0o666) -> None:
         """Write a safetensors file that allows no more than ``permissions``.
@@ -87,7 +90,8 @@ class Measurement:
         noise = noise_levels(self.noise, 1).item()
         tensors = {"y": self.y}
         operator = _pack(self.A, "A", tensors)
-        settings = {"operator": operator, "noise": noise, "shape": shape}
+        settings: dict[str, Any] = {"operator": operator, "noise": noise, "shape": shape}
+        settings["like"] = self.like and _pack_picture(self.like)
         MEASUREMENT.save(path, tensors, settings, permissions)
 
     @classmethod
@@ -96,7 +100,8 @@ class Measurement:
         tensors, settings = MEASUREMENT.load(path)
         try:
             A = _unpack(settings["operator"], tensors)
-            return cls(tensors["y"], A, settings["noise"], tuple(settings["shape"]))
+            like = _unpack_picture(settings["like"]) if settings.get("like") else None
+            return cls(tensors["y"], A, settings["noise"], tuple(settings["shape"]), like)
         except (KeyError, TypeError) as error:
             raise ValueError(
                 f"{path} lacks or garbles the entry {error}. Use a file as irkit wrote it."
@@ -125,3 +130,23 @@ def _unpack(packed: Any, tensors: dict[str, Tensor]) -> Any:
         return tensors[packed["tensor"]]
     settings = {key: _unpack(value, tensors) for key, value in packed["settings"].items()}
     return STORABLE[packed["operator"]](**settings)
+
+
+def _pack_picture(picture: Picture) -> dict[str, Any]:
+    return {name: getattr(picture, name) for name in ("bits", "density", "scale", "imagej")} | {
+        "shape": picture.colour.shape,
+        "profile": picture.profile and picture.profile.hex(),
+        "chunks": {name.decode(): chunk.hex() for name, chunk in picture.chunks.items()},
+    }
+
+
+def _unpack_picture(packed: dict[str, Any]) -> Picture:
+    return Picture(
+        torch.zeros(()).expand(packed["shape"]),
+        bits=packed["bits"],
+        profile=packed["profile"] and bytes.fromhex(packed["profile"]),
+        density=tuple(packed["density"]),
+        chunks={name.encode(): bytes.fromhex(chunk) for name, chunk in packed["chunks"].items()},
+        scale=packed["scale"] and Scale(*packed["scale"]),
+        imagej=packed["imagej"],
+    )

@@ -70,4 +70,4 @@ def _measure(pair: "Pair", args: Namespace, *, exact: bool) -> tuple["Measuremen
     size = tuple(math.ceil(n / (args.scale or 1)) for n in x.shape[1:])
     A, noise = operator_for(damage, size, picture), args.noise or 0.0
     y = degrade(x, A, noise=noise, seed=args.seed)
-    return Measurement(y, A, noise, tuple(x.shape)), picture
+    return Measurement(y, A, noise, tuple(x.shape), picture), picture

@@ -76,4 +76,6 @@ def _read(pair: Pair, args: Namespace) -> Job:
     if damage.task or damage.given():
         raise ValueError(f"{pair.source} holds its own operator. Leave out --task and its options.")
     stored = Measurement.load(pair.source)
-    return Job(stored.y, stored.A, stored.noise if noise is None else noise, stored.shape)
+    return Job(
+        stored.y, stored.A, stored.noise if noise is None else noise, stored.shape, stored.like
+    )
