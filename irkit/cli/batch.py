@@ -37,14 +37,23 @@ class Batch(Generic[T]):
         def is_left(pair: Pair) -> bool:
             return not (args.skip_existing and pair.target.exists())
 
-        check_targets(list(filter(is_left, pairs)), reads)
-        for pair in filter(is_left, pairs):
+        # Without regard to case, as on Windows and macOS.
+        firsts: dict[str, Path] = {}
+        check_targets([pair for pair in pairs if is_left(pair) and not pair.open_type], reads)
+        for pair in (pair for pair in pairs if pair.open_type or is_left(pair)):
             with self._noting(pair):
                 checked, picture = read(pair)
-                if is_left(pair := pair.suited_to(picture)):
-                    self.pairs.append(pair)
-                    self.first = self.first or [checked]
-        check_targets(self.pairs, reads)  # A picture may have changed the type of its target.
+                if not is_left(pair := pair.suited_to(picture)):
+                    continue
+                if (
+                    other := firsts.setdefault(str(pair.target).casefold(), pair.source)
+                ) is not pair.source:
+                    raise ValueError(
+                        f"{other} and {pair.source} would both become {pair.target}. Rename one."
+                    )
+                self.pairs.append(pair)
+                self.first = self.first or [checked]
+        check_targets(self.pairs, reads)  # Now all their types are known.
 
         if self.failures and not (args.skip_bad and self.pairs):
             self._fail(" Add --skip-bad to go on with the good files." * bool(self.pairs))

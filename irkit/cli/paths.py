@@ -12,7 +12,7 @@ from irkit.cli.options import few
 from irkit.files import check_writable
 from irkit.io.picture import Picture
 from irkit.io.reading import SUFFIXES, find_images
-from irkit.io.writing import SAVE_OPTIONS, check_holds, check_image_output, fitting_suffix
+from irkit.io.writing import SAVE_OPTIONS, TIFF, check_holds, check_image_output, fitting_suffix
 from irkit.photo.damage import Damage
 
 STORED = ".safetensors"  # The suffix of a measurement file.
@@ -53,6 +53,9 @@ class Pair:
     def free_target(self) -> Path:
         """The target, once more checked: another run may have written it meanwhile."""
         check_targets([self], [])
+        for up in reversed(range(len(self.name.parts) - 1)):  # A private subfolder stays private.
+            mode = self.source.parents[up].stat().st_mode & 0o777 | 0o700
+            self.target.parents[up].mkdir(mode, parents=True, exist_ok=True)
         return self.target
 
     def own(self, damage: Damage) -> Damage:
@@ -87,7 +90,13 @@ def pair_files(args: Namespace, *, suffix: str | None, others: Sequence[Path]) -
         if not output.is_dir() and output.suffix.lower() in (*SAVE_OPTIONS, *SUFFIXES, STORED):
             raise ValueError(f"{output} names a file, but the results need a folder. Give one.")
         pairs = [
-            Pair(path, output / f"{name}{suffix or '.png'}", name, args.overwrite, suffix is None)
+            Pair(
+                path,
+                output / f"{name}{suffix or '.png'}",
+                name,
+                args.overwrite,
+                suffix is None and path.suffix.lower() in (*TIFF, STORED),
+            )
             for path, name in sources
         ]
     elif args.format:
@@ -95,16 +104,9 @@ def pair_files(args: Namespace, *, suffix: str | None, others: Sequence[Path]) -
     else:  # Only an image file whose name was typed is replaced unasked.
         pairs = [Pair(first, output, sources[0][1], args.overwrite or not is_stored(output), False)]
 
-    written: dict[str, Path] = {}
     for pair in pairs:
         degrading = args.command == "degrade" and is_stored(pair.target)
         (check_writable if degrading else check_image_output)(pair.target)
-        # Without regard to case, as on Windows and macOS.
-        other = written.setdefault(str(pair.target).casefold(), pair.source)
-        if other is not pair.source:
-            raise ValueError(
-                f"{other} and {pair.source} would both become {pair.target}. Rename one."
-            )
     return pairs
 
 
@@ -144,9 +146,15 @@ def _sources(args: Namespace, avoid: Sequence[Path]) -> Iterator[tuple[Path, Pat
         if not found:
             raise ValueError(f"{path} holds only results or masks. Name the photos' folder.")
         rest = (p for p in path.glob("**/*" if args.recursive else "*") if p.name[0] != ".")
-        rest = (p for p in rest if p.is_file() or not (args.recursive or p.resolve() in apart))
+        rest = (
+            p
+            for p in rest
+            if p.is_file() or p.is_symlink() or not (args.recursive or p.resolve() in apart)
+        )
         if passed := sorted(p.relative_to(path) for p in set(filter(wanted, rest)) - set(found)):
-            hint = " --recursive takes subfolders." * any((path / p).is_dir() for p in passed)
+            hint = " --recursive takes subfolders." * (
+                not args.recursive and any((path / p).is_dir() for p in passed)
+            )
             print(f"irkit: passing over {few(passed)} in {path}.{hint}", file=sys.stderr)
         yield from ((file, file.relative_to(path).with_suffix("")) for file in found)
 

@@ -125,3 +125,14 @@ def test_no_name_ends_a_run():
     assert set(listed("out")) == {"a.png", "b.v2.png", "фото.png", f"{latin}.png"}
     assert run("evaluate in -o scores --task sr2 --method pinv --size 16 --metric psnr") == 0
     assert r"caf\xe9.jpg" in Path("scores/rows.csv").read_text("utf-8")
+
+
+def test_clash_stops_no_other_file_and_a_run_in_place_goes_on():
+    shutil.copy("in/a.jpg", "in/a.jpeg")
+    Path("in/sub").chmod(0o700)
+    assert run("restore in -r -o out --task denoise --skip-bad") == 1
+    assert listed("out") == ["a.png", "b.v2.png", "sub/a.png"]
+    assert Path("out/sub").stat().st_mode & 0o777 == 0o700
+    Path("in/a.jpeg").unlink()
+    for _ in range(2):
+        assert run("restore in -o in --task denoise --skip-existing") == 0
