@@ -322,8 +322,11 @@ def test_version_1_reports_all_its_rows_and_takes_no_new_ones(made):
     for name in "astronaut", "cat", "coffee", "rocket":
         irkit.save_image(irkit.sample_photo(name), f"photos/{name}.png")
     settings = {"tasks": "sr4", "methods": "pinv", "metrics": ["psnr"], "precision": "auto"}
+    Path("out/settings.json").write_text('{"version": 1, "irkit": "0.1.0", "photos": {}}')
+    Path("out/table.csv").write_text("With my remarks")
     with pytest.warns(match="earlier irkit"):
         evaluation = evaluate(**settings)
+    assert [path.read_text() for path in Path("out").glob("table-*.csv")] == ["With my remarks"]
     assert len(evaluation.rows) == 4
     assert evaluation.rows == irkit.Evaluation.load("out").rows
     assert evaluation.settings["prior"] == "weights 5aaf74df17a3c019"
@@ -344,3 +347,15 @@ def test_loading_gives_all_rows_of_several_runs():
     assert both.table[0] == first.table[0]
     gains = [new["psnr"] - old["psnr"] for new, old in zip(both.rows[3:], first.rows, strict=False)]
     assert both.table[1]["psnr gain"] == pytest.approx(np.mean(gains))
+
+
+def test_overwrite_deletes_no_row_that_is_not_made_again():
+    rows = evaluate(methods="pinv").rows
+    with pytest.raises(ValueError, match="the 3 rows too"):
+        evaluate(tasks=TASKS[0], methods="pinv", seed=1, overwrite=True)
+    assert len(irkit.Evaluation.load("out").rows) == len(rows) == 6
+
+
+def test_table_says_if_results_have_not_converged():
+    assert "converged" not in str(evaluate(tasks="sr4", methods="pinv"))
+    assert "converged" in str(evaluate(tasks="sr4", methods="dps:steps=3,zeta=100"))

@@ -58,6 +58,8 @@ class Evaluation:
         lead = next((name for name in names if f"{name} gain" in self.table[0]), None)
         names += [f"{lead} gain"] if lead and len(self.settings["methods"]) > 1 else []
         costs = {"seconds": ".2f", "network calls": ".0f", "rounds": ".0f", "peak MB": "d"}
+        if any(line["converged"] < line["photos"] for line in self.table):
+            costs["converged"] = "d"
         lines = [
             [line["task"], line["method"]]
             + [rounded(line, name) for name in names]
@@ -90,7 +92,7 @@ def foreign_files(output: Path) -> list[Path]:
         settings["irkit"], settings["photos"]
     except (OSError, ValueError, KeyError, TypeError):
         return found
-    hashes = settings.get("files", {})  # Version 1 recorded none.
+    hashes = settings.get("files", {})  # Version 1 recorded none; see write_report.
     return [path for path in found if path.name in hashes and sha256(path) != hashes[path.name]]
 
 
@@ -108,6 +110,15 @@ def write_report(
     files = dict(zip(REPORTS, contents, strict=True))
     hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     record = json.dumps(evaluation.settings | {"files": hashes}, indent=1).encode()
+    if (
+        (output / SETTINGS).exists()
+        and b'"version": 1,' in (old := (output / SETTINGS).read_bytes())
+        and b'"files"' not in old
+    ):
+        # With no hashes, an edit cannot be told from a report as it was written, so both stay.
+        for name, data in files.items():
+            if (path := output / name).exists() and path.read_bytes() != data:
+                path.rename(path.with_stem(f"{path.stem}-{sha256(path)[:8]}"))
     for name, data in ({SETTINGS: record} | files).items():
         write_whole(output / name, data, permissions_of(store.path))
     return evaluation

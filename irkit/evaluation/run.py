@@ -139,7 +139,8 @@ def _run(
                     stacklevel=1,
                 )
             else:
-                store.settle(plan.settings, overwrite=overwrite)
+                remade = set(product(digests, plan.tasks, plan.methods)) if overwrite else set()
+                store.settle(plan.settings, remade)
             pending = list(_pending(plan, digests, store.digests(), batch))
         pending = sharding.gathered(pending)[0]
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,17 +62,26 @@ class Store:
             if name not in stored or not _same(stored[name], value)
         }
 
-    def settle(self, settings: Settings, *, overwrite: bool) -> None:
-        """Record ``settings``. Rows that were made with others are deleted, or else refused."""
+    def settle(self, settings: Settings, remade: Container[tuple[str, ...]]) -> None:
+        """Record ``settings``, and delete the rows that were made with others.
+
+        That is refused, unless the keys of all those rows are among the ones to be ``remade``.
+        """
         with self.database:
             self.database.execute("BEGIN IMMEDIATE")
             stored, stale = self.settings(), self.differences(settings)
             for name, scope in stale.items():
-                if not overwrite:
+                query = f"SELECT image, task, method FROM rows WHERE {IN_SCOPE}"
+                if lost := sum(key not in remade for key in self.database.execute(query, scope)):
+                    advice = (
+                        f"ask for the {lost} rows too that this command leaves out"
+                        if remade
+                        else "have those rows made again with --overwrite (overwrite=True)"
+                    )
                     raise ValueError(
                         f"{self.path.parent} holds rows made with "
                         f"{_difference(name, stored, settings[scope])}. Choose another folder, or "
-                        "have those rows made again with --overwrite (overwrite=True)."
+                        f"{advice}."
                     )
                 self.database.execute(f"DELETE FROM rows WHERE {IN_SCOPE}", scope)
             # A fingerprint that agrees stays, or small changes could add up unnoticed.
@@ -119,9 +128,10 @@ def _same(stored: Any, value: Any) -> bool:
 def _difference(name: str, stored: Mapping[str, Any], values: Mapping[str, Any]) -> str:
     if name not in stored:
         return "an earlier irkit, whose code new rows must not be mixed with"
-    if isinstance(values[name], list):
+    if name.startswith(("fingerprint", "signature")):
         return f"other code: the {name} has changed"
-    return f"{name} = {stored[name]}, but now it is {values[name]}"
+    old, new = (", ".join(v) if isinstance(v, dict) else v for v in (stored[name], values[name]))
+    return f"{name} = {old}, but now it is {new}"
 
 
 @contextmanager

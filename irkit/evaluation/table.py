@@ -31,16 +31,18 @@ def summaries(rows: Sequence[Row], names: Sequence[str]) -> Iterator[dict[str, A
     groups: dict[tuple[str, str], list[Row]] = {}
     for row in rows:
         groups.setdefault((row.task, row.method), []).append(row)
-    firsts: dict[str, dict[str, Row]] = {}
+    firsts: dict[str, dict[tuple[str, str], Row]] = {}
     for (task, method), group in groups.items():
-        first = firsts.setdefault(task, {row.image: row for row in group})
-        paired = [row for row in group if row.image in first]
+        first = firsts.setdefault(task, {(row.image, row.digest): row for row in group})
+        paired = [row for row in group if (row.image, row.digest) in first]
         line: dict[str, Any] = {"task": task, "method": method, "photos": len(group)}
         for name in names:
             if name in OF_SETS:
                 line[name] = _of_sets(name, group)
                 continue
-            gains = _column(paired, name) - _column([first[row.image] for row in paired], name)
+            gains = _column(paired, name) - _column(
+                [first[row.image, row.digest] for row in paired], name
+            )
             line[name], line[f"{name} ±"] = interval(_column(group, name))
             line[f"{name} gain"], line[f"{name} gain ±"] = interval(gains)
         for name in "seconds", "network calls", "rounds":
