@@ -13,7 +13,8 @@ def antialiased(y: Tensor, aliasing: float) -> Tensor:
     met it. The best that can be done with point samples is to interpolate them, and filter that.
     """
     # The reading is a mean over what might have happened, and too little costs more than too much.
-    weight = min(5 * aliasing - 0.2, 1)
+    # Past 1 it also softens the half-pixel shift that nearest-neighbour reduction leaves.
+    weight = min(5 * aliasing - 0.2, 1.15)
     if weight <= 0:
         return y
 

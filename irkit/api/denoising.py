@@ -27,7 +27,7 @@ WHITENING, STABILISING = 0.4, 0.7  # Over the bands, and over brightness.
 STEPS, GRAINS = 0.34, 3.0  # A coefficient may move by so many JPEG steps plus so many grain levels.
 # A camera's smoothing hides much of its noise from the estimator. This corrects the tuning for
 # that: the level, and each band of luminance and of colour. It was chosen on real noisy photos.
-CAMERA = 0.48, *(0.42, 0.34, 0.27, -0.09, -0.11), *(0.23, 0.57, 1.18, 0.7, 1.82)
+CAMERA = 0.6, *(0.76, 0.52, 0.36, -0.13, -0.08), *(0.15, 0.39, 1.22, 1.45, 2.18)
 HALO = 3 * BLOCK  # Around a tile: all that denoising visibly depends on.
 MARGIN = 8  # Keeps the filters from wrapping around.
 

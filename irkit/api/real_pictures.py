@@ -31,7 +31,7 @@ from irkit.utils.filters import pull_push
 from irkit.value_range import check_picture_range
 
 # The white noise to allow for after denoising: a floor, and a fraction of the level before it.
-AFTER_BLUR = 0.01, 0.3  # No real blur is quite the kernel that is given, which this floor covers.
+AFTER_BLUR = 0.01, 0.4  # No real blur is quite the kernel that is given, which this floor covers.
 AFTER_DOWNSAMPLING = 0.001, 0.1
 STRONG_NOISE = 0.035
 RETRIES = 3  # Of an implausible result, each at 2.5 times the level.

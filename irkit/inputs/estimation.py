@@ -15,12 +15,13 @@ from irkit.inputs.noise_model import NoiseModel
 from irkit.inputs.signs import find_tone, is_drawn
 from irkit.tensors import as_tensor, check_finite, check_floats
 from irkit.tiles import Box
-from irkit.utils.filters import local_mean, pull_push, squares
+from irkit.utils.filters import fine_detail, local_mean, pull_push, squares
 
 PATCHES = 64  # At most this many are read, so a large picture takes no longer.
-# The network's readings of blur, and the widths to use. On sharp photos, each reading is the median
-# for a blur that is about a tenth wider. The first width is too narrow to change anything.
-READINGS, WIDTHS = (0.15, 0.4, 0.85, 1.25, 2.1, 3.3), (0.3, 0.7, 0.95, 1.2, 1.85, 3.1)
+# The network's readings of blur, and the widths to use, which were chosen on the tuning photos to
+# be a little narrow. The first is too narrow to change anything.
+READINGS = 0.15, 0.3, 0.55, 0.9, 1.5, 2.1, 3.3
+WIDTHS = 0.3, 0.65, 0.88, 1.0, 1.4, 1.9, 3.05
 WIDEST_BLUR = 3.2  # Past this the readings level off, so the picture is read at half its size.
 
 
@@ -48,13 +49,15 @@ def _measure(patches: Tensor, pixels: int) -> NoiseModel:
     readings = _read(patches)
     found = noise_model(patches, readings)
     camera = _from_camera(found, float(readings.blur))
-    return replace(
-        found, confidence=max(_confidence(found, patches, pixels), camera), camera=camera
-    )
+    # A large picture is seldom one texture all over, so it needs less of the network's caution.
+    size = max(math.log(pixels / 256**2), 0)
+    tuning = torch.cat([F.leaky_relu(found.tuning[:1], max(1 - size / 2, 0.3)), found.tuning[1:]])
+    confidence = max(_confidence(found, patches, size), camera)
+    return replace(found, confidence=confidence, camera=camera, tuning=tuning)
 
 
-def _confidence(noise: NoiseModel, patches: Tensor, pixels: int) -> float:
-    """How likely it is that ``noise`` is no texture, by a logistic model of four signs of that."""
+def _confidence(noise: NoiseModel, patches: Tensor, size: float) -> float:
+    """The fraction of ``noise`` to remove, by a logistic model of whether it is texture."""
     luminance, colour = noise.spectrum + 1e-9
     side = min(16, *patches.shape[2:])
     if side < BLOCK:
@@ -67,8 +70,8 @@ def _confidence(noise: NoiseModel, patches: Tensor, pixels: int) -> float:
         - 1.9 * (4 * (luminance[1] / luminance[-1]).log() - 0.4).clamp(0, 1)  # It is not white.
         + 1.3 * (colour[:3].mean() / luminance[:3].mean()).clamp(max=1)  # It has no colour.
     )
-    # A large picture is seldom one texture all over.
-    return float((log_odds + 2 * max(math.log(pixels / 256**2), 0)).sigmoid())
+    likelihood = (log_odds + 2 * size).sigmoid()
+    return float(likelihood.sqrt())  # The network's tuning has already allowed for half the doubt.
 
 
 def _from_camera(noise: NoiseModel, blur: float) -> float:
@@ -114,7 +117,10 @@ def estimate_blur(y: Tensor, keep: Tensor | None = None) -> float:
     if min(patches.shape[2:]) < 2 * BLOCK:
         return WIDTHS[0]
     keep = None if keep is None else as_tensor("keep", keep) != 0
-    reading = float(_read(patches).blur)
+    # A sharp subject before a soft background is no blurred photo, and sharpening would ruin it.
+    detail = fine_detail(patches).square().mean((1, 2, 3))
+    sharpest = patches[detail.topk(math.ceil(len(patches) / 8)).indices]
+    reading = min(float(_read(patches).blur), 1.4 * float(_read(sharpest).blur) + 0.05)
     width = round(float(np.interp(reading, READINGS, WIDTHS)), 2)
     if reading > WIDEST_BLUR and min(y.shape[1:]) >= 2 * network.PATCH:
         known = None if keep is None else F.max_pool2d(keep[None].float(), 2)[0]

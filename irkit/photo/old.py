@@ -73,7 +73,7 @@ def _with_grain(noise: NoiseModel) -> NoiseModel:
     """Every print has some grain and dust, though in a small scan they can pass for texture."""
     least = LEAST_GRAIN * (noise.brightness[1] - noise.brightness[0])
     if noise.level * noise.confidence >= least:
-        return noise
+        return replace(noise, tuning=torch.cat([noise.tuning[:1].clamp(min=0), noise.tuning[1:]]))
     white = torch.full_like(noise.spectrum, least * (3**0.5 if noise.grey else 1))
     tuning = torch.zeros_like(noise.tuning)
     return replace(noise, spectrum=white, grain=float(white[0, 0]), tuning=tuning, confidence=1.0)

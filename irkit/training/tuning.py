@@ -20,6 +20,8 @@ from irkit.priors.fitting import fitted
 from irkit.training.simulation import simulate
 
 BATCH, RATE = 8, 0.006
+PATCHES = 1, 4, 6, 12  # That a picture has. The fewer there are, the less sure the readings.
+HARM = 3.0  # The extra weight of error beyond the input's own: better to leave a picture alone.
 
 
 def tune_to_prior(network: Estimator, photos: Sequence[Tensor], pictures: int) -> None:
@@ -40,7 +42,7 @@ def tune_to_prior(network: Estimator, photos: Sequence[Tensor], pictures: int) -
 
 def _loss(network: Estimator, photos: Sequence[Tensor], rng: np.random.Generator) -> Tensor | None:
     """The logarithm of the error on one made-up picture, unless it would not be denoised."""
-    example = simulate(photos, 6, PATCH, rng, covered=0)
+    example = simulate(photos, int(rng.choice(PATCHES)), PATCH, rng, covered=0)
     y, n = example.patches, example.noise.float()
     noise = noise_model(y, network(y[None]))
     low, span = float(y.min()), max(float(y.max() - y.min()), 1e-6)
@@ -49,6 +51,8 @@ def _loss(network: Estimator, photos: Sequence[Tensor], rng: np.random.Generator
     channels = 1 if noise.grey else 3
     y, n = (y[:2, :channels] - low) / span, n[:, :channels] / span
     prior = fitted(load_prior("tiny"), Space(tuple(y.shape[1:])), "auto")
-    error = (remove_noise(y, noise, prior) - (y - n[:2]))[..., 4:-4, 4:-4]
+    error = remove_noise(y, noise, prior) - (y - n[:2])
     # Without a floor, the few patches that are perfectly flat would decide everything.
-    return (error.square().mean() + 0.2 * n.square().mean() + (1.5 / 255) ** 2).log()
+    floor = 0.2 * n.square().mean() + (1.5 / 255) ** 2
+    after, before = ((e[..., 4:-4, 4:-4].square().mean() + floor).log() for e in (error, n[:2]))
+    return after + HARM * (after - before).relu()

@@ -15,6 +15,7 @@ from irkit.api import real_pictures
 from irkit.cli import main
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Identity, Mask, kernels, masks
+from irkit.samples import NAMES
 
 X = irkit.sample_photo("astronaut")[:, 16:144, 48:176]
 WHITE = np.random.default_rng(0).normal(size=X.shape)
@@ -68,9 +69,14 @@ class TestDenoising:
         assert result.network_calls == 1
         assert psnr(result.image, X) > psnr(y, X) + 1
         # In a larger picture, grain is no longer suspected of being texture.
-        larger = irkit.restore(y, Identity(), noise=irkit.estimate_noise(y.repeat(1, 4, 4))).image
-        best = max(psnr(irkit.restore(y, Identity(), noise=s).image, X) for s in (0.04, 0.06, 0.1))
-        assert psnr(larger, X) > best - 0.75
+        shortfalls = []
+        for x in (irkit.sample_photo(name)[:, 16:144, 48:176] for name in NAMES):
+            n = WHITE * 1.5 * x.sqrt().numpy() if grain == "photons" else GRAINS[grain]
+            y = saved(x.numpy() + 0.05 * n, quality)
+            levels = irkit.estimate_noise(y.repeat(1, 4, 4)), 0.04, 0.06, 0.1
+            ours, *white = (psnr(irkit.restore(y, Identity(), noise=s).image, x) for s in levels)
+            shortfalls.append(max(white) - ours)
+        assert np.mean(shortfalls) < 0.5
 
     @pytest.mark.parametrize("channels", [1, 3])
     @pytest.mark.parametrize("quality", [10, 40])

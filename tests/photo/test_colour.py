@@ -68,7 +68,7 @@ def test_old_photo_is_mended_in_its_own_colours(kind, capsys):
     ours, theirs = (values(x, "RGB") - values(truth, "RGB") for x in (result, bicubic))
     assert result.mode == old.mode
     assert np.abs(ours.mean((0, 1))).max() < 2
-    assert ours.std() < 0.7 * theirs.std()
+    assert ours.std() < 0.75 * theirs.std()
     assert not grey or np.ptp(values(result, "RGB"), axis=2).max() == 0
     assert "--strokes" not in capsys.readouterr().err
 

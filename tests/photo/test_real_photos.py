@@ -166,7 +166,10 @@ def test_trouble_gives_one_line_and_no_half_written_file(
 
     Path("out.png").write_bytes(b"an older result")
     monkeypatch.setattr(target, fail)
-    assert main(["restore", "original.png", "-o", "out.png", "--task", "denoise", "-q"]) != 0
+    assert (
+        main(["restore", "original.png", "-o", "out.png", "--task", "sr", "--scale", "2", "-q"])
+        != 0
+    )
     error = capsys.readouterr().err
     assert message in error
     assert error.count("\n") == 1
