@@ -14,12 +14,12 @@ from irkit import operators as ops
 from irkit.chain import Chain
 from irkit.deqir import DeqIR
 from irkit.metrics import agreement
-from irkit.noise import START
 from irkit.operators.matrix import Space
 from irkit.parallel import Parallel
 from irkit.priors import Prior
 from irkit.problem import Problem
 from irkit.unrolled import Unrolled
+from irkit.utils.streams import START
 
 TASKS = [
     ops.Downsample(4),

@@ -18,12 +18,12 @@ from torch import Tensor
 import irkit
 from benchmarks.common import DATA, PRIORS, Row, central_squares, kodak_parser, seconds, write_table
 from irkit.book.figures import COLOURS
-from irkit.hardware import choose_device, exact_arithmetic
 from irkit.metrics import lpips, psnr
 from irkit.operators import Blur, Mask, Operator, kernels
 from irkit.priors.loading import BUNDLED
 from irkit.priors.weights import load_network
 from irkit.tasks import find_task
+from irkit.utils.hardware import choose_device, exact_arithmetic
 
 Restore = Callable[[Tensor], Tensor]
 K = TypeVar("K")

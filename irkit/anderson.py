@@ -11,7 +11,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from irkit.checks import number, whole_number
+from irkit.utils.checks import number, whole_number
 
 Map = Callable[[Tensor], Tensor]
 

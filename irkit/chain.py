@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from irkit.noise import START, Noise
-from irkit.progress import progress_bar
 from irkit.schedule import Level
 from irkit.step import Step
+from irkit.utils.progress import progress_bar
+from irkit.utils.streams import START, Noise
 
 
 @dataclass

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import torch
 
 from irkit.chain import Chain
-from irkit.checks import choice, number
-from irkit.noise import Noise, seeds_for
 from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
 from irkit.schedule import Level, Schedule
 from irkit.step import Rule, Step
+from irkit.utils.checks import choice, number
+from irkit.utils.streams import Noise, seeds_for
 
 
 def ddim_levels(level: Level, eta: float) -> Level:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from torch import Tensor
 
-from irkit.checks import choice, whole_number
 from irkit.ddnm_plus import DampedRule, ScalarRule, SpectralRule
 from irkit.method import Method
 from irkit.operators.matrix import ClosedForm, Diagonalised, Matrix
@@ -12,6 +11,7 @@ from irkit.priors.base import Prior
 from irkit.problem import Problem
 from irkit.schedule import CLEAN, Level, Schedule
 from irkit.step import Rule, Step
+from irkit.utils.checks import choice, whole_number
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from torch import Tensor
 
 from irkit.chain import Chain
 from irkit.ddnm import DDNM
-from irkit.noise import Seed
 from irkit.priors import Prior
 from irkit.problem import Problem
 from irkit.schedule import Level
 from irkit.step import Rule, Step
+from irkit.utils.streams import Seed
 
 
 @dataclass(frozen=True)

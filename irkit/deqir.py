@@ -9,16 +9,16 @@ from torch import Tensor
 
 from irkit.anderson import Anderson
 from irkit.chain import Chain
-from irkit.checks import number, whole_number
 from irkit.ddnm import DDNM
-from irkit.noise import Seed
 from irkit.priors.base import Prior
 from irkit.problem import Problem
-from irkit.progress import progress_bar
 from irkit.schedule import Level
 from irkit.solvers import Solved, Solver
 from irkit.step import Rule
 from irkit.unrolled import Unrolled
+from irkit.utils.checks import number, whole_number
+from irkit.utils.progress import progress_bar
+from irkit.utils.streams import Seed
 from irkit.value_range import images_like
 
 MAX_VALUES = 2**26  # In all the states together. Anderson holds some thirty copies of them.

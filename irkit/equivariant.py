@@ -16,11 +16,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from irkit.checks import choice, whole_number
 from irkit.operators.cg import Map
 from irkit.operators.matrix import Space
 from irkit.schedule import Level
 from irkit.step import Rule, Step
+from irkit.utils.checks import choice, whole_number
 
 
 class Transform(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.tiles import Box
+from irkit.utils.tiles import Box
 
 CELL = 16  # Holes are located to this many pixels.
 MARGIN = 32  # Of known pixels around them, which is all that the result visibly depends on.

@@ -10,7 +10,6 @@ from torch import Tensor
 from irkit import operators
 from irkit.files import PathLike
 from irkit.io.picture import Picture, Scale
-from irkit.noise import MEASURING, START, Noise, Seed, seeds_for
 from irkit.noise_level import NoiseLevel, noise_levels
 from irkit.operators import Operator
 from irkit.operators.cg import Map
@@ -18,6 +17,7 @@ from irkit.operators.function import as_operator
 from irkit.operators.matrix import Shape, Space
 from irkit.operators.probing import measured
 from irkit.storage import Format
+from irkit.utils.streams import MEASURING, START, Noise, Seed, seeds_for
 from irkit.value_range import check_image
 
 MEASUREMENT = Format("measurement", version=2)

@@ -9,13 +9,13 @@ from typing import ClassVar
 from torch import Tensor
 
 from irkit.chain import Chain
-from irkit.checks import choice, number, whole_number
 from irkit.equivariant import Equivariance, find_equivariance
-from irkit.noise import Noise, Seed, seeds_for
 from irkit.priors.base import Prior
 from irkit.problem import Problem
 from irkit.schedule import GRIDS, Level, Schedule
 from irkit.step import Step
+from irkit.utils.checks import choice, number, whole_number
+from irkit.utils.streams import Noise, Seed, seeds_for
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
-from irkit.checks import choice
 from irkit.ddnm import DDNM
 from irkit.denoise import Denoise
 from irkit.deqir import DeqIR
@@ -15,6 +14,7 @@ from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
 from irkit.method import Method
 from irkit.parallel import Parallel
 from irkit.solvers import Sequential, Solver
+from irkit.utils.checks import choice
 
 METHODS: dict[str, Method] = {
     "fast": Fast(),

@@ -10,13 +10,13 @@ from torch import Tensor
 
 from irkit.anderson import TriangularAnderson
 from irkit.chain import Chain
-from irkit.checks import choice, number, whole_number
-from irkit.progress import progress_bar
 from irkit.schedule import Level
 from irkit.solvers import Solved, Solver
 from irkit.spectral import GaussianModel
 from irkit.step import Rule, Step
 from irkit.unrolled import passed
+from irkit.utils.checks import choice, number, whole_number
+from irkit.utils.progress import progress_bar
 
 WINDOW_VALUES = 2**23  # By default a window holds this many numbers: 42 states of 256×256.
 FEW_VALUES = 192  # An 8×8 RGB image.

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from irkit.hardware import choose_device
 from irkit.noise_level import NoiseLevel, choose_noise, noise_levels
 from irkit.operators import Function, Nonlinear, Operator, check_operator
 from irkit.operators.function import as_operator
@@ -16,7 +15,8 @@ from irkit.operators.probing import measured
 from irkit.priors import Prior
 from irkit.priors.fitting import fitted
 from irkit.problem import Problem
-from irkit.tensors import check_finite, check_floats
+from irkit.utils.hardware import choose_device
+from irkit.utils.tensors import check_finite, check_floats
 from irkit.value_range import check_range
 
 MAX_PIXELS = 4096**2  # In an image that is restored whole.

@@ -20,8 +20,8 @@ from irkit.operators import Mask, Operator
 from irkit.operators.matrix import Shape
 from irkit.posing import TOLERANCE, Posed, pose
 from irkit.result import Result
-from irkit.tensors import check_finite
-from irkit.tiles import Box, cover, feather, least_side
+from irkit.utils.tensors import check_finite
+from irkit.utils.tiles import Box, cover, feather, least_side
 
 RAMP = 32  # Pixels over which one tile gives way to the next.
 Solve = Callable[[Posed, int], Result]  # The number tells the pieces apart, for their seeds.

@@ -9,14 +9,11 @@ from torch import Tensor
 from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.real_pictures import RealPictures
 from irkit.api.white_noise import WhiteNoise
-from irkit.checks import choice
 from irkit.equivariant import Equivariance
 from irkit.files import PathLike
-from irkit.hardware import PRECISIONS, exact_arithmetic
 from irkit.inputs.noise_model import NoiseModel
 from irkit.method import Method
 from irkit.methods import find_method, find_solver
-from irkit.noise import Seed
 from irkit.noise_level import NoiseLevel
 from irkit.operators import Blur, Identity, Operator
 from irkit.operators.function import as_operator
@@ -24,6 +21,9 @@ from irkit.priors import Prior, load_prior
 from irkit.result import Result
 from irkit.solvers import Solver
 from irkit.solving import Restorer
+from irkit.utils.checks import choice
+from irkit.utils.hardware import PRECISIONS, exact_arithmetic
+from irkit.utils.streams import Seed
 from irkit.value_range import warn_if_shifted
 
 TILE = 768

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from torch import Tensor
 
-from irkit.checks import choice
 from irkit.io.reading import load_image
+from irkit.utils.checks import choice
 
 NAMES = ("astronaut", "cat", "coffee", "rocket")
 

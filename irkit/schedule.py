@@ -8,7 +8,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from irkit.checks import whole_number
+from irkit.utils.checks import whole_number
 
 CLEAN = -1  # The time of the clean image.
 GRIDS = ("uniform", "tas", "root")

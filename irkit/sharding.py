@@ -10,10 +10,10 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from irkit.hardware import choose_device
 from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
 from irkit.schedule import Level
+from irkit.utils.hardware import choose_device
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from irkit.priors.fitting import fitted
 from irkit.problem import Problem
 from irkit.result import Result
 from irkit.solvers import Solver
-from irkit.tiles import Box
+from irkit.utils.tiles import Box
 
 
 @dataclass(frozen=True)

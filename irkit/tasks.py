@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from irkit import operators as ops
-from irkit.checks import choice
 from irkit.method import Method
 from irkit.methods import find_method
 from irkit.noise_level import noise_levels
 from irkit.operators import Operator, kernels, masks
+from irkit.utils.checks import choice
 
 Settings = Mapping[str, Mapping[str, Any]]  # For each method's name.
 CUTOFF = 0.03  # The papers' blurs drop singular values below this.

@@ -8,7 +8,7 @@ from torch import Tensor
 from irkit.noise_level import white_levels
 from irkit.operators.matrix import Matrix, Space
 from irkit.operators.probing import stretch
-from irkit.tensors import check_finite, check_floats
+from irkit.utils.tensors import check_finite, check_floats
 
 
 def check_range(y: Tensor, A: Matrix, space: Space, noise: Tensor, *, picture: bool) -> None:

@@ -2,9 +2,9 @@ import pytest
 import torch
 
 import irkit
-from irkit import hardware
 from irkit.metrics import psnr
 from irkit.priors import GaussianMixture
+from irkit.utils import hardware
 
 
 def pytest_addoption(parser):

@@ -8,12 +8,12 @@ import torch
 import irkit
 from irkit.methods import METHODS
 from irkit.metrics import psnr
-from irkit.noise import START, Noise
 from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Identity, Mask, kernels, masks
 from irkit.operators.matrix import Space
 from irkit.priors import graphs
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
+from irkit.utils.streams import START, Noise
 
 pytestmark = pytest.mark.gpu
 OPERATORS = [

@@ -3,7 +3,7 @@ import threading
 import pytest
 import torch
 
-from irkit import hardware
+from irkit.utils import hardware
 
 BUILT = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"]
 

@@ -13,7 +13,7 @@ from irkit.operators.matrix import Space
 from irkit.priors import DiffusionModel
 from irkit.priors.unet import UNet
 from irkit.schedule import Schedule
-from irkit.tiles import cover, feather, least_side
+from irkit.utils.tiles import cover, feather, least_side
 
 
 def ramp(height, width):

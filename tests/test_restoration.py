@@ -10,7 +10,6 @@ import torch.nn.functional as F
 
 import irkit
 from irkit import DDNM
-from irkit.hardware import exact_arithmetic
 from irkit.metrics import psnr
 from irkit.operators import (
     BlockCS,
@@ -24,6 +23,7 @@ from irkit.operators import (
     kernels,
     masks,
 )
+from irkit.utils.hardware import exact_arithmetic
 
 METHODS = [None, "ddnm", DDNM(rule="scalar"), DDNM(travel=2, repeats=2)]
 SHAPE = (3, 16, 24)

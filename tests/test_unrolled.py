@@ -6,10 +6,10 @@ import torch
 import irkit
 from irkit import DDNM, DeqIR, Parallel
 from irkit.metrics import psnr
-from irkit.noise import START
 from irkit.operators import Blur, Downsample, Mask
 from irkit.problem import Problem
 from irkit.unrolled import Unrolled
+from irkit.utils.streams import START
 
 OPERATORS = [
     Downsample(2, "average"),

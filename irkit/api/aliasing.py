@@ -3,7 +3,7 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.tiles import map_tiles, partition
+from irkit.utils.tiles import map_tiles, partition
 
 
 def antialiased(y: Tensor, aliasing: float) -> Tensor:

@@ -16,11 +16,11 @@ from irkit.operators.blur import smooth_length
 from irkit.operators.matrix import Space
 from irkit.priors import Prior
 from irkit.priors.fitting import fitted
-from irkit.progress import with_progress
 from irkit.solving import Restorer
-from irkit.tiles import map_tiles, partition
 from irkit.utils.colour import luma
 from irkit.utils.filters import local_mean
+from irkit.utils.progress import with_progress
+from irkit.utils.tiles import map_tiles, partition
 
 # Exponents. At 1 the noise would be quite even, but the picture unlike those that the prior knows.
 WHITENING, STABILISING = 0.4, 0.7  # Over the bands, and over brightness.

@@ -17,17 +17,17 @@ from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.white_noise import WhiteNoise, needs_pieces
 from irkit.denoise import Denoise
 from irkit.fast import Fast
-from irkit.hardware import choose_device
 from irkit.inputs.estimation import estimate_noise, sample_patches
 from irkit.inputs.noise_model import NEGLIGIBLE, NoiseModel
 from irkit.inputs.stopband import least_level
-from irkit.noise import Seed, seeds_for
 from irkit.operators import Blur, Downsample, Grayscale, Identity, Mask, Operator
 from irkit.posing import image_space
 from irkit.result import Result
 from irkit.solving import Restorer
-from irkit.tensors import check_finite
 from irkit.utils.filters import pull_push
+from irkit.utils.hardware import choose_device
+from irkit.utils.streams import Seed, seeds_for
+from irkit.utils.tensors import check_finite
 from irkit.value_range import check_picture_range
 
 # The white noise to allow for after denoising: a floor, and a fraction of the level before it.

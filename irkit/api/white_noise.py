@@ -8,17 +8,17 @@ import torch
 from torch import Tensor
 
 from irkit.api.plausibility import is_plausible
-from irkit.checks import whole_number
-from irkit.hardware import choose_device
 from irkit.io.reading import MAX_FILE_PIXELS
-from irkit.noise import Seed, seeds_for
 from irkit.noise_level import NoiseLevel, noise_levels
 from irkit.operators import Mask, Operator
 from irkit.posing import Posed, check_size, image_space, pose
-from irkit.progress import with_progress
 from irkit.regions import Photo, around_holes, in_tiles
 from irkit.result import Result
 from irkit.solving import Restorer
+from irkit.utils.checks import whole_number
+from irkit.utils.hardware import choose_device
+from irkit.utils.progress import with_progress
+from irkit.utils.streams import Seed, seeds_for
 
 
 class WhiteNoise:

@@ -7,13 +7,13 @@ import torch
 from IPython.core.interactiveshell import InteractiveShell
 from torch import Tensor
 
-from irkit import hardware
 from irkit.book.figures import use_style
 from irkit.files import PathLike
 from irkit.operators.matrix import Space
 from irkit.priors import Prior, load_prior
 from irkit.priors.fitting import fitted
 from irkit.schedule import Level
+from irkit.utils import hardware
 
 
 def start(prior: Prior | PathLike = "tiny") -> Prior:

@@ -10,7 +10,6 @@ from irkit.cli import tasks
 from irkit.cli.batch import Batch
 from irkit.cli.paths import Pair, is_stored
 from irkit.files import permissions_of
-from irkit.hardware import choose_device
 from irkit.io.picture import Picture
 from irkit.io.reading import load_picture
 from irkit.io.writing import save_picture
@@ -18,6 +17,7 @@ from irkit.measurement import Measurement
 from irkit.photo.job import Job
 from irkit.priors import Prior, load_prior
 from irkit.result import Result
+from irkit.utils.hardware import choose_device
 
 NO_COLOURS = (
     "The bundled prior knows no objects, so it keeps the colours faint. Give --strokes or "

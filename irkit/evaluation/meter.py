@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import torch
 
-from irkit.checks import needing
+from irkit.utils.checks import needing
 
 
 @dataclass

@@ -11,19 +11,19 @@ from pathlib import Path
 import torch
 
 from irkit import sharding
-from irkit.checks import choice, whole_number
 from irkit.evaluation import photos
 from irkit.evaluation.plan import Batch, Plan
 from irkit.evaluation.report import Evaluation, foreign_files, write_report
 from irkit.evaluation.store import STORE, Store, opened
 from irkit.files import PathLike, check_writable, locked, permissions_of
-from irkit.hardware import PRECISIONS, exact_arithmetic
 from irkit.method import Method
 from irkit.metrics import VARIANTS
 from irkit.priors import Prior, load_prior
-from irkit.progress import progress_bar
 from irkit.solvers import Solver
 from irkit.tasks import Task, find_tasks
+from irkit.utils.checks import choice, whole_number
+from irkit.utils.hardware import PRECISIONS, exact_arithmetic
+from irkit.utils.progress import progress_bar
 
 FIRST_BUNDLED = "weights 5aaf74df17a3c019"  # The prior "tiny" of evaluations of version 1.
 

@@ -7,19 +7,19 @@ import torch
 from torch import Tensor
 
 from irkit.chain import Chain
-from irkit.checks import number, whole_number
 from irkit.ddnm import Projection
 from irkit.ddnm_plus import DampedRule
 from irkit.equivariant import Equivariance, find_equivariance
 from irkit.fast.rule import SpreadRule
 from irkit.fast.wiener import Wiener
 from irkit.method import Method
-from irkit.noise import Seed
 from irkit.operators.matrix import ClosedForm, Diagonalised
 from irkit.priors.base import Prior
 from irkit.problem import Problem
 from irkit.schedule import Level, Schedule
 from irkit.step import Step
+from irkit.utils.checks import number, whole_number
+from irkit.utils.streams import Seed
 
 WIDE = 0.9  # A blind spot past this leaves whole shapes to invent, not only detail.
 SHAPES = 1.2  # Above this noise level a step decides shapes, and below it texture.

@@ -6,13 +6,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.noise import PROBING, Noise
 from irkit.operators.cg import conjugate_gradients
 from irkit.operators.matrix import Diagonalised, Matrix, OrthogonalRows
 from irkit.operators.probing import measured
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
 from irkit.utils.filters import pull_push
+from irkit.utils.streams import PROBING, Noise
 
 MARGIN = 24  # Pixels that keep opposite edges apart.
 _BLIND_SPOTS = WeakKeyDictionary[Matrix, dict[float, float]]()  # For each noise level.

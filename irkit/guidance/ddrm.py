@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from irkit.checks import number
 from irkit.ddnm_plus import SpectralRule
 from irkit.method import Method
 from irkit.operators.matrix import Diagonalised
@@ -13,6 +12,7 @@ from irkit.priors.base import Prior
 from irkit.problem import Problem
 from irkit.schedule import Level
 from irkit.step import Step
+from irkit.utils.checks import number
 
 
 class DDRMRule(SpectralRule):

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from irkit.checks import number
 from irkit.method import Method
 from irkit.operators.probing import stretch
 from irkit.priors.base import Prior
 from irkit.problem import Problem
 from irkit.schedule import Level
 from irkit.step import Rule, Step
+from irkit.utils.checks import number
 
 
 def surviving(kept: Tensor, level: Level) -> Tensor:

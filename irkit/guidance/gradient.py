@@ -7,7 +7,6 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from irkit.checks import number
 from irkit.ddim import ddim_levels
 from irkit.guidance.filtered import surviving
 from irkit.method import Method
@@ -15,6 +14,7 @@ from irkit.priors.base import Prior
 from irkit.problem import Problem
 from irkit.schedule import Level, Schedule
 from irkit.step import Rule, Step
+from irkit.utils.checks import number
 
 
 @dataclass(frozen=True)

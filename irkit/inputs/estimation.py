@@ -13,9 +13,9 @@ from irkit.inputs.bands import band_spectrum
 from irkit.inputs.jpeg import BLOCK, find_quantisation
 from irkit.inputs.noise_model import NoiseModel
 from irkit.inputs.signs import find_tone, is_drawn
-from irkit.tensors import as_tensor, check_finite, check_floats
-from irkit.tiles import Box
 from irkit.utils.filters import fine_detail, local_mean, pull_push, squares
+from irkit.utils.tensors import as_tensor, check_finite, check_floats
+from irkit.utils.tiles import Box
 
 PATCHES = 64  # At most this many are read, so a large picture takes no longer.
 # The network's readings of blur, and the widths to use, which were chosen on the tuning photos to

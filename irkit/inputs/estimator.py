@@ -9,7 +9,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from irkit.hardware import has_bfloat16
 from irkit.inputs.bands import (
     FREQUENCIES,
     OPPONENT,
@@ -19,6 +18,7 @@ from irkit.inputs.bands import (
 )
 from irkit.storage import Format
 from irkit.utils.filters import fine_detail, local_mean
+from irkit.utils.hardware import has_bfloat16
 
 BUNDLED = Path(__file__).parent.parent / "assets" / "estimator.safetensors"
 ESTIMATOR = Format("noise estimator", version=1)

@@ -10,20 +10,20 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.checks import choice, number, whole_number
 from irkit.ddnm import DDNM
 from irkit.files import PathLike
-from irkit.hardware import exact_arithmetic
 from irkit.inversion import gradients, losses, optimisers
-from irkit.noise import Seed
 from irkit.noise_level import needs_noise
 from irkit.operators import Operator
 from irkit.posing import pose
 from irkit.priors import Prior, load_prior
 from irkit.priors.counted import Counted
-from irkit.progress import progress_bar
 from irkit.result import Result
-from irkit.tensors import check_floats, check_image_shape
+from irkit.utils.checks import choice, number, whole_number
+from irkit.utils.hardware import exact_arithmetic
+from irkit.utils.progress import progress_bar
+from irkit.utils.streams import Seed
+from irkit.utils.tensors import check_floats, check_image_shape
 from irkit.value_range import images_like
 
 MAX_PIXELS = 2048**2

@@ -7,9 +7,9 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from irkit.checks import needing
-from irkit.hardware import exact_arithmetic
 from irkit.metrics.pixels import comparable
+from irkit.utils.checks import needing
+from irkit.utils.hardware import exact_arithmetic
 
 VGG = "timm/vgg16.tv_in1k"  # torchvision's VGG-16 weights, as safetensors.
 PIXELS = 2**16  # In one pass through VGG, unless one image has more.

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from irkit.checks import choice
 from irkit.operators import Operator
+from irkit.utils.checks import choice
 
 
 def psnr(image: Tensor, reference: Tensor) -> Tensor:

@@ -8,10 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from irkit.checks import needing
-from irkit.hardware import exact_arithmetic
 from irkit.metrics.perceptual import hub_weights
 from irkit.metrics.pixels import on_unit_range
+from irkit.utils.checks import needing
+from irkit.utils.hardware import exact_arithmetic
 
 INCEPTION = "timm/inception_v3.tv_in1k"  # torchvision's weights, not those of the original FID.
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
-from irkit.tensors import check_floats, check_image_shape
-from irkit.tiles import Box
+from irkit.utils.tensors import check_floats, check_image_shape
+from irkit.utils.tiles import Box
 
 KEPT = 8  # Matrices of one operator: enough for the sizes of tile in a photo, grey or not.
 

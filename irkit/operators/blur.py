@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.fft import irfft2, rfft2
 
-from irkit.checks import choice, number
 from irkit.operators.base import Operator
 from irkit.operators.matrix import Diagonalised, Matrix, Shape, Space
 from irkit.operators.separable import axis_matrix, separable, source_index
-from irkit.tensors import as_tensor
+from irkit.utils.checks import choice, number
+from irkit.utils.tensors import as_tensor
 
 
 class Blur(Operator):

@@ -6,10 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.checks import choice, whole_number
 from irkit.operators.base import Operator
 from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
 from irkit.operators.separable import axis_matrix, separable
+from irkit.utils.checks import choice, whole_number
 
 
 class Downsample(Operator):

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from irkit.checks import number, whole_number
+from irkit.utils.checks import number, whole_number
 
 
 def gaussian(sigma: float, size: int | None = None) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from irkit.checks import number, whole_number
+from irkit.utils.checks import number, whole_number
 
 _SENTENCE = "WHAT LIES UNDER THESE LETTERS "
 _LETTERS = "WHATLIESUNDR "

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from irkit.operators.base import Operator
 from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
-from irkit.tensors import as_tensor
-from irkit.tiles import Box
+from irkit.utils.tensors import as_tensor
+from irkit.utils.tiles import Box
 
 
 class Identity(Operator):

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from irkit.checks import number, whole_number
 from irkit.operators import masks
 from irkit.operators.base import Operator
 from irkit.operators.matrix import Matrix, OrthogonalRows, Space
+from irkit.utils.checks import number, whole_number
 
 BLOCK = 32
 

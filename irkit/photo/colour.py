@@ -15,8 +15,8 @@ from irkit.operators import Grayscale
 from irkit.photo.tone import at_most, has_colours, with_luma
 from irkit.restoration import restore
 from irkit.result import Result
-from irkit.tensors import check_image_shape
 from irkit.utils.colour import luma
+from irkit.utils.tensors import check_image_shape
 from irkit.value_range import check_image
 
 SIDE = 256  # Of the small copy.

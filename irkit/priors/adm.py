@@ -12,9 +12,9 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from irkit.checks import needing
 from irkit.files import PathLike
 from irkit.priors.timed import DiffusionModel
+from irkit.utils.checks import needing
 
 NAME = "256x256_diffusion_uncond.pt"
 URL = f"https://openaipublic.blob.core.windows.net/diffusion/jul-2021/{NAME}"

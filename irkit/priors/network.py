@@ -9,7 +9,7 @@ from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
 from irkit.priors.runner import Runner
 from irkit.priors.unet import UNet
-from irkit.tiles import map_tiles, partition
+from irkit.utils.tiles import map_tiles, partition
 
 # Pixels in one pass through the network. It bounds memory, and on a CPU keeps to the cache.
 PIXELS = {"cpu": 2**16, "cuda": 2**24}

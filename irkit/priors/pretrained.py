@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from irkit.checks import needing
 from irkit.files import PathLike, sha256
 from irkit.priors.timed import DiffusionModel
 from irkit.schedule import Schedule
+from irkit.utils.checks import needing
 
 # Older models have only the second, which diffusers reads with weights_only.
 WEIGHTS = ("diffusion_pytorch_model.safetensors", "diffusion_pytorch_model.bin")

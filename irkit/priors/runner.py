@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from irkit.hardware import network_precision, use_bfloat16
 from irkit.operators.matrix import Space
 from irkit.priors.graphs import Graphs
+from irkit.utils.hardware import network_precision, use_bfloat16
 
 Network = Callable[[Tensor, Tensor], Any]
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from irkit.operators.separable import source_index
 from irkit.priors.base import Prior
 from irkit.schedule import Level
-from irkit.tiles import cover, feather
+from irkit.utils.tiles import cover, feather
 
 Ask = Callable[[Tensor, Tensor], Tensor]  # From tiles, and the image that each is of.
 TILES = 16  # In one batch.

@@ -7,11 +7,11 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
-from irkit.checks import choice, whole_number
 from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
 from irkit.priors.runner import Network, Runner
 from irkit.schedule import Level, Schedule
+from irkit.utils.checks import choice, whole_number
 
 PIXELS = {"cpu": 2**13, "cuda": 2**21}  # In one pass through the network, which bounds memory.
 

@@ -11,7 +11,6 @@ from torch.utils.data import Dataset, default_collate
 from tqdm.auto import tqdm
 
 from irkit.files import PathLike, check_writable
-from irkit.hardware import choose_device
 from irkit.inputs import estimator as model
 from irkit.inputs.bands import band_spectrum
 from irkit.training.batches import prefetched
@@ -19,6 +18,7 @@ from irkit.training.optimiser import Optimiser
 from irkit.training.photos import fingerprint, read_photos, split_photos
 from irkit.training.simulation import MARGIN, Example, simulate
 from irkit.training.tuning import tune_to_prior
+from irkit.utils.hardware import choose_device
 
 STEPS = 8_000
 # Pictures in a batch, patches of each, and their side. Large and tiny pictures take turns.

@@ -13,7 +13,6 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from irkit.files import PathLike, check_writable, locked
-from irkit.hardware import choose_device
 from irkit.metrics import psnr
 from irkit.priors.loading import BUNDLED
 from irkit.priors.runner import weights_hash
@@ -24,6 +23,7 @@ from irkit.training.batches import Batches, prefetched
 from irkit.training.photos import fingerprint, read_photos, split_photos
 from irkit.training.settings import Settings
 from irkit.training.trainer import Trainer
+from irkit.utils.hardware import choose_device
 
 CHECKPOINT = Format("training checkpoint", version=2)
 # What every run of version 1 had.

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from irkit.hardware import has_bfloat16
 from irkit.priors.unet import UNet
 from irkit.training.batches import Crops
 from irkit.training.objective import denoising_loss
 from irkit.training.optimiser import Optimiser
 from irkit.training.settings import Settings
+from irkit.utils.hardware import has_bfloat16
 
 
 class Trainer:

@@ -1,7 +1,7 @@
 import torch
 
 from irkit import book
-from irkit.hardware import choose_device
+from irkit.utils.hardware import choose_device
 
 
 def test_only_the_bundled_prior_keeps_a_chapter_off_the_gpu(tiny, monkeypatch):

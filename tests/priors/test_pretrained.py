@@ -12,8 +12,8 @@ from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 import irkit
 from irkit.files import sha256
 from irkit.metrics import psnr
-from irkit.noise import START
 from irkit.operators import Downsample
+from irkit.utils.streams import START
 
 
 def save_model(folder, predicts="epsilon", outputs=1):

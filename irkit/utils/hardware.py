@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from irkit.checks import choice
+from irkit.utils.checks import choice
 
 PRECISIONS = ("auto", "float32", "bfloat16")
 prefer_gpu = True  # The book turns this off while it uses the bundled prior.
