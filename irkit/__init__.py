@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from irkit.inputs.noise_model import NoiseModel
     from irkit.inversion import invert
     from irkit.io.reading import load_image
+    from irkit.io.samples import sample_photo
     from irkit.io.writing import save_image
     from irkit.measurement import Measurement, degrade
     from irkit.parallel import Parallel
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from irkit.priors import load_prior
     from irkit.restoration import restore
     from irkit.result import Result
-    from irkit.samples import sample_photo
 
 __all__ = [
     "CDDB",
@@ -84,7 +84,7 @@ _HOMES = {
     "priors": ("load_prior",),
     "restoration": ("restore",),
     "result": ("Result",),
-    "samples": ("sample_photo",),
+    "io.samples": ("sample_photo",),
 }
 
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from irkit.files import PathLike, check_writable, write_whole
+from irkit.io.files import PathLike, check_writable, write_whole
 
 Cell = dict[str, Any]
 WORKED = re.compile(r"\s*<details><summary>(?!Hint).*?</details>", re.S)

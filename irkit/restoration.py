@@ -10,8 +10,8 @@ from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.real_pictures import RealPictures
 from irkit.api.white_noise import WhiteNoise
 from irkit.equivariant import Equivariance
-from irkit.files import PathLike
 from irkit.inputs.noise_model import NoiseModel
+from irkit.io.files import PathLike
 from irkit.method import Method
 from irkit.methods import find_method, find_solver
 from irkit.noise_level import NoiseLevel

@@ -2,8 +2,8 @@ import pytest
 import safetensors.torch
 import torch
 
-from irkit.files import write_whole
-from irkit.storage import Format
+from irkit.io.files import write_whole
+from irkit.io.storage import Format
 
 TENSORS = {"x": torch.ones(100)}
 

@@ -8,7 +8,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from torch import Tensor
 
 from irkit.book.figures import use_style
-from irkit.files import PathLike
+from irkit.io.files import PathLike
 from irkit.operators.matrix import Space
 from irkit.priors import Prior, load_prior
 from irkit.priors.fitting import fitted

@@ -9,7 +9,7 @@ from pathlib import Path
 from irkit.cli import tasks
 from irkit.cli.batch import Batch
 from irkit.cli.paths import Pair, is_stored
-from irkit.files import permissions_of
+from irkit.io.files import permissions_of
 from irkit.io.picture import Picture
 from irkit.io.reading import load_picture
 from irkit.io.writing import save_picture

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from irkit.cli.options import few
-from irkit.files import check_writable
+from irkit.io.files import check_writable
 from irkit.io.picture import Picture
 from irkit.io.reading import SUFFIXES, find_images
 from irkit.io.writing import SAVE_OPTIONS, TIFF, check_holds, check_image_output, fitting_suffix

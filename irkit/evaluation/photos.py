@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from irkit.files import PathLike
+from irkit.io.files import PathLike
 from irkit.io.reading import find_images, load_picture
 
 PREPROCESSING = {

@@ -19,7 +19,7 @@ from irkit.evaluation.page import html_page, html_table
 from irkit.evaluation.plan import Plan
 from irkit.evaluation.store import STORE, Store, opened
 from irkit.evaluation.table import summaries
-from irkit.files import PathLike, permissions_of, sha256, write_whole
+from irkit.io.files import PathLike, permissions_of, sha256, write_whole
 
 Line = dict[str, Any]
 REPORTS, SETTINGS = ("rows.csv", "table.csv", "report.html"), "settings.json"

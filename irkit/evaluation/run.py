@@ -15,7 +15,7 @@ from irkit.evaluation import photos
 from irkit.evaluation.plan import Batch, Plan
 from irkit.evaluation.report import Evaluation, foreign_files, write_report
 from irkit.evaluation.store import STORE, Store, opened
-from irkit.files import PathLike, check_writable, locked, permissions_of
+from irkit.io.files import PathLike, check_writable, locked, permissions_of
 from irkit.method import Method
 from irkit.metrics import VARIANTS
 from irkit.priors import Prior, load_prior

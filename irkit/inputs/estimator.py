@@ -16,7 +16,7 @@ from irkit.inputs.bands import (
     linear_weights,
     mix_channels,
 )
-from irkit.storage import Format
+from irkit.io.storage import Format
 from irkit.utils.filters import fine_detail, local_mean
 from irkit.utils.hardware import has_bfloat16
 

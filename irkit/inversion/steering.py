@@ -11,8 +11,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.ddnm import DDNM
-from irkit.files import PathLike
 from irkit.inversion import gradients, losses, optimisers
+from irkit.io.files import PathLike
 from irkit.noise_level import needs_noise
 from irkit.operators import Operator
 from irkit.posing import pose

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from irkit.files import PathLike, permissions_of
 from irkit.io import tiff
 from irkit.io.colour import COLOUR_CHUNKS, PROFILE, header_chunks
+from irkit.io.files import PathLike, permissions_of
 from irkit.io.metadata import IPTC, read_metadata
 from irkit.io.picture import UNKNOWN_DENSITY, Picture, Scale
 

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 from xml.etree import ElementTree
 
-from irkit.files import PathLike
+from irkit.io.files import PathLike
 from irkit.io.picture import UNKNOWN_DENSITY
 
 # In millimetres, by the names that ImageJ and OME-XML use.

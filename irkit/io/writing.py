@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from irkit.files import PathLike, check_writable, write_whole
 from irkit.io import tiff
 from irkit.io.colour import PROFILE, gamma_in_srgb, needs_png, with_chunks
+from irkit.io.files import PathLike, check_writable, write_whole
 from irkit.io.metadata import IPTC, photoshop_block, pop_text_chunks, shareable, write_metadata
 from irkit.io.picture import UNKNOWN_DENSITY, Picture
 from irkit.io.reading import load_picture

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from irkit.files import PathLike
+from irkit.io.files import PathLike
 from irkit.io.picture import Picture
 from irkit.io.reading import load_picture
 from irkit.operators.pixelwise import looks_inverted

@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from irkit.files import PathLike
+from irkit.io.files import PathLike
 from irkit.priors.timed import DiffusionModel
 from irkit.utils.checks import needing
 

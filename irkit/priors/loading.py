@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from irkit.files import PathLike
+from irkit.io.files import PathLike
 from irkit.priors.adm import load_adm
 from irkit.priors.base import Prior
 from irkit.priors.network import NetworkPrior

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from irkit.files import PathLike, sha256
+from irkit.io.files import PathLike, sha256
 from irkit.priors.timed import DiffusionModel
 from irkit.schedule import Schedule
 from irkit.utils.checks import needing

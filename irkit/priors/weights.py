@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from irkit.files import PathLike
+from irkit.io.files import PathLike
+from irkit.io.storage import Format
 from irkit.priors.unet import UNet
-from irkit.storage import Format
 
 PRIOR = Format("prior", version=1)
 

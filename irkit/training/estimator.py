@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.utils.data import Dataset, default_collate
 from tqdm.auto import tqdm
 
-from irkit.files import PathLike, check_writable
 from irkit.inputs import estimator as model
 from irkit.inputs.bands import band_spectrum
+from irkit.io.files import PathLike, check_writable
 from irkit.training.batches import prefetched
 from irkit.training.optimiser import Optimiser
 from irkit.training.photos import fingerprint, read_photos, split_photos

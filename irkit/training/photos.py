@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.files import PathLike
+from irkit.io.files import PathLike
 from irkit.io.reading import find_images, load_picture
 
 MAX_PIXELS = 2 * 10**9  # All photos are held in memory, at three bytes a pixel.

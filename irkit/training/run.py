@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from irkit.files import PathLike, check_writable, locked
+from irkit.io.files import PathLike, check_writable, locked
+from irkit.io.storage import Format
 from irkit.metrics import psnr
 from irkit.priors.loading import BUNDLED
 from irkit.priors.runner import weights_hash
 from irkit.priors.unet import UNet
 from irkit.priors.weights import PRIOR, load_network, save_network
-from irkit.storage import Format
 from irkit.training.batches import Batches, prefetched
 from irkit.training.photos import fingerprint, read_photos, split_photos
 from irkit.training.settings import Settings

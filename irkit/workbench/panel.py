@@ -10,15 +10,15 @@ from typing import Any
 import ipywidgets as w
 import torch
 
-from irkit.files import PathLike
+from irkit.io.files import PathLike
 from irkit.io.picture import Picture
 from irkit.io.reading import decode, load_picture
+from irkit.io.samples import sample_photo
 from irkit.io.writing import encode, fitting_suffix
 from irkit.photo.damage import SENSING, TASKS, Damage
 from irkit.photo.drawn import read_mask
 from irkit.photo.job import Job
 from irkit.priors import load_prior
-from irkit.samples import sample_photo
 from irkit.workbench.easel import SIDE, Easel, preview
 
 # Jupyter's server closes the connection on a larger message.

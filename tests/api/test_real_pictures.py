@@ -13,9 +13,9 @@ from skimage import data
 import irkit
 from irkit.api import real_pictures
 from irkit.cli import main
+from irkit.io.samples import NAMES
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Identity, Mask, kernels, masks
-from irkit.samples import NAMES
 
 X = irkit.sample_photo("astronaut")[:, 16:144, 48:176]
 WHITE = np.random.default_rng(0).normal(size=X.shape)

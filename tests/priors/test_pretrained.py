@@ -10,7 +10,7 @@ from huggingface_hub.file_download import _create_symlink
 from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 
 import irkit
-from irkit.files import sha256
+from irkit.io.files import sha256
 from irkit.metrics import psnr
 from irkit.operators import Downsample
 from irkit.utils.streams import START

@@ -9,7 +9,7 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
-from irkit.files import PathLike, write_whole
+from irkit.io.files import PathLike, write_whole
 
 LONGEST_HEADER = 10**7
 
