@@ -10,6 +10,7 @@ from torch import Tensor
 from irkit.anderson import Anderson
 from irkit.chain import Chain
 from irkit.ddnm import DDNM
+from irkit.inputs.value_range import images_like
 from irkit.priors.base import Prior
 from irkit.problem import Problem
 from irkit.schedule import Level
@@ -19,7 +20,6 @@ from irkit.unrolled import Unrolled
 from irkit.utils.checks import number, whole_number
 from irkit.utils.progress import progress_bar
 from irkit.utils.streams import Seed
-from irkit.value_range import images_like
 
 MAX_VALUES = 2**26  # In all the states together. Anderson holds some thirty copies of them.
 

@@ -8,17 +8,17 @@ import torch
 from torch import Tensor
 
 from irkit import operators
+from irkit.inputs.noise_level import NoiseLevel, noise_levels
+from irkit.inputs.value_range import check_image
 from irkit.io.files import PathLike
 from irkit.io.picture import Picture, Scale
 from irkit.io.storage import Format
-from irkit.noise_level import NoiseLevel, noise_levels
 from irkit.operators import Operator
 from irkit.operators.cg import Map
 from irkit.operators.function import as_operator
 from irkit.operators.matrix import Shape, Space
 from irkit.operators.probing import measured
 from irkit.utils.streams import MEASURING, START, Noise, Seed, seeds_for
-from irkit.value_range import check_image
 
 MEASUREMENT = Format("measurement", version=2)
 STORABLE = {

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from irkit.api.surround import on_canvas
 from irkit.chain import Chain
+from irkit.inputs.checking import Posed
 from irkit.method import Method
 from irkit.operators import Blur
-from irkit.posing import Posed
 from irkit.priors import Prior
 from irkit.priors.counted import Counted
 from irkit.priors.fitting import fitted

@@ -17,18 +17,18 @@ from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.white_noise import WhiteNoise, needs_pieces
 from irkit.denoise import Denoise
 from irkit.fast import Fast
+from irkit.inputs.checking import image_space
 from irkit.inputs.estimation import estimate_noise, sample_patches
 from irkit.inputs.noise_model import NEGLIGIBLE, NoiseModel
 from irkit.inputs.stopband import least_level
+from irkit.inputs.value_range import check_picture_range
 from irkit.operators import Blur, Downsample, Grayscale, Identity, Mask, Operator
-from irkit.posing import image_space
 from irkit.result import Result
 from irkit.solving import Restorer
 from irkit.utils.filters import pull_push
 from irkit.utils.hardware import choose_device
 from irkit.utils.streams import Seed, seeds_for
 from irkit.utils.tensors import check_finite
-from irkit.value_range import check_picture_range
 
 # The white noise to allow for after denoising: a floor, and a fraction of the level before it.
 AFTER_BLUR = 0.01, 0.4  # No real blur is quite the kernel that is given, which this floor covers.

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from irkit.api.plausibility import is_plausible
+from irkit.inputs.checking import Posed, check_size, image_space, pose
+from irkit.inputs.noise_level import NoiseLevel, noise_levels
 from irkit.io.reading import MAX_FILE_PIXELS
-from irkit.noise_level import NoiseLevel, noise_levels
 from irkit.operators import Mask, Operator
-from irkit.posing import Posed, check_size, image_space, pose
 from irkit.regions import Photo, around_holes, in_tiles
 from irkit.result import Result
 from irkit.solving import Restorer

@@ -13,6 +13,7 @@ from irkit import metrics
 from irkit.evaluation import fingerprints, photos
 from irkit.evaluation.meter import metered
 from irkit.evaluation.store import VERSION, Row, Scope, Settings
+from irkit.inputs.checking import Posed, pose
 from irkit.io.picture import Picture
 from irkit.io.writing import encode
 from irkit.measurement import degrade
@@ -21,7 +22,6 @@ from irkit.methods import find_solver
 from irkit.operators import Operator
 from irkit.operators.matrix import Space
 from irkit.operators.probing import signature
-from irkit.posing import Posed, pose
 from irkit.priors import Prior
 from irkit.result import Result
 from irkit.solvers import Solver

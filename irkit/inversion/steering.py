@@ -11,11 +11,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.ddnm import DDNM
+from irkit.inputs.checking import pose
+from irkit.inputs.noise_level import needs_noise
+from irkit.inputs.value_range import images_like
 from irkit.inversion import gradients, losses, optimisers
 from irkit.io.files import PathLike
-from irkit.noise_level import needs_noise
 from irkit.operators import Operator
-from irkit.posing import pose
 from irkit.priors import Prior, load_prior
 from irkit.priors.counted import Counted
 from irkit.result import Result
@@ -24,7 +25,6 @@ from irkit.utils.hardware import exact_arithmetic
 from irkit.utils.progress import progress_bar
 from irkit.utils.streams import Seed
 from irkit.utils.tensors import check_floats, check_image_shape
-from irkit.value_range import images_like
 
 MAX_PIXELS = 2048**2
 LOSSES = ("l2", "swd", "lpips")

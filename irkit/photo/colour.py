@@ -10,6 +10,7 @@ from typing import Any
 import torch.nn.functional as F
 from torch import Tensor
 
+from irkit.inputs.value_range import check_image
 from irkit.inversion import invert
 from irkit.operators import Grayscale
 from irkit.photo.tone import at_most, has_colours, with_luma
@@ -17,7 +18,6 @@ from irkit.restoration import restore
 from irkit.result import Result
 from irkit.utils.colour import luma
 from irkit.utils.tensors import check_image_shape
-from irkit.value_range import check_image
 
 SIDE = 256  # Of the small copy.
 REFERENCE_SIDE = 96  # Inversion solves the chain many times, so its copy is smaller still.

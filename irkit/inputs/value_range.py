@@ -5,7 +5,7 @@ import warnings
 
 from torch import Tensor
 
-from irkit.noise_level import white_levels
+from irkit.inputs.noise_level import white_levels
 from irkit.operators.matrix import Matrix, Space
 from irkit.operators.probing import stretch
 from irkit.utils.tensors import check_finite, check_floats

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from irkit.noise_level import NoiseLevel, choose_noise, noise_levels
+from irkit.inputs.noise_level import NoiseLevel, choose_noise, noise_levels
+from irkit.inputs.value_range import check_range
 from irkit.operators import Function, Nonlinear, Operator, check_operator
 from irkit.operators.function import as_operator
 from irkit.operators.matrix import Space
@@ -17,7 +18,6 @@ from irkit.priors.fitting import fitted
 from irkit.problem import Problem
 from irkit.utils.hardware import choose_device
 from irkit.utils.tensors import check_finite, check_floats
-from irkit.value_range import check_range
 
 MAX_PIXELS = 4096**2  # In an image that is restored whole.
 TOLERANCE = 1e-5  # How closely a noise-free result must reproduce its measurement.
