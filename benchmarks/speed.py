@@ -15,7 +15,7 @@ import irkit
 from benchmarks.common import Row, command, seconds, write_table
 from irkit import metrics
 from irkit import operators as ops
-from irkit.methods import METHODS
+from irkit.api.methods import METHODS
 from irkit.operators.matrix import Space
 from irkit.priors import Prior
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from irkit.api.measurement import Measurement, degrade
+    from irkit.api.restoration import restore
     from irkit.ddim import DDIM, DDPM
     from irkit.ddnm import DDNM
     from irkit.deqir import DeqIR
@@ -20,13 +22,11 @@ if TYPE_CHECKING:
     from irkit.io.reading import load_image
     from irkit.io.samples import sample_photo
     from irkit.io.writing import save_image
-    from irkit.measurement import Measurement, degrade
     from irkit.parallel import Parallel
     from irkit.photo.colour import colorize
     from irkit.photo.drawn import load_mask
     from irkit.photo.old import restore_old_photo
     from irkit.priors import load_prior
-    from irkit.restoration import restore
     from irkit.result import Result
 
 __all__ = [
@@ -77,12 +77,12 @@ _HOMES = {
     "parallel": ("Parallel",),
     "io.reading": ("load_image",),
     "io.writing": ("save_image",),
-    "measurement": ("Measurement", "degrade"),
+    "api.measurement": ("Measurement", "degrade"),
     "photo.colour": ("colorize",),
     "photo.drawn": ("load_mask",),
     "photo.old": ("restore_old_photo",),
     "priors": ("load_prior",),
-    "restoration": ("restore",),
+    "api.restoration": ("restore",),
     "result": ("Result",),
     "io.samples": ("sample_photo",),
 }

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from irkit import operators as ops
+from irkit.api.methods import find_method
 from irkit.inputs.noise_level import noise_levels
 from irkit.method import Method
-from irkit.methods import find_method
 from irkit.operators import Operator, kernels, masks
 from irkit.utils.checks import choice
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import irkit
-from irkit.methods import METHODS
+from irkit.api.methods import METHODS
 from irkit.metrics import psnr
 from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Identity, Mask, kernels, masks
 from irkit.operators.matrix import Space

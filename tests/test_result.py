@@ -6,9 +6,9 @@ import pytest
 import torch
 
 import irkit
+from irkit.api.methods import METHODS
 from irkit.ddnm import Projection
 from irkit.ddnm_plus import DampedRule
-from irkit.methods import METHODS
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Function, Mask, Nonlinear, kernels, masks
 from irkit.priors import DiffusionModel

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.fft import irfft2, rfft2
 
+from irkit.api.solving import Restorer
 from irkit.inputs.bands import OPPONENT, SHADES, band_weights, linear_weights, mix_channels
 from irkit.inputs.jpeg import BLOCK, block_dct, inverse_block_dct
 from irkit.inputs.noise_model import NoiseModel
@@ -16,7 +17,6 @@ from irkit.operators.blur import smooth_length
 from irkit.operators.matrix import Space
 from irkit.priors import Prior
 from irkit.priors.fitting import fitted
-from irkit.solving import Restorer
 from irkit.utils.colour import luma
 from irkit.utils.filters import local_mean
 from irkit.utils.progress import with_progress

@@ -12,10 +12,11 @@ import torch
 from torch import Tensor
 
 from irkit.api.aliasing import antialiased
+from irkit.api.denoise import Denoise
 from irkit.api.denoising import denoise_in_tiles
 from irkit.api.plausibility import IMPLAUSIBLE
+from irkit.api.solving import Restorer
 from irkit.api.white_noise import WhiteNoise, needs_pieces
-from irkit.denoise import Denoise
 from irkit.fast import Fast
 from irkit.inputs.checking import image_space
 from irkit.inputs.estimation import estimate_noise, sample_patches
@@ -24,7 +25,6 @@ from irkit.inputs.stopband import least_level
 from irkit.inputs.value_range import check_picture_range
 from irkit.operators import Blur, Downsample, Grayscale, Identity, Mask, Operator
 from irkit.result import Result
-from irkit.solving import Restorer
 from irkit.utils.filters import pull_push
 from irkit.utils.hardware import choose_device
 from irkit.utils.streams import Seed, seeds_for

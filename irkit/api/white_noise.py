@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from irkit.api.plausibility import is_plausible
+from irkit.api.solving import Restorer
 from irkit.inputs.checking import Posed, check_size, image_space, pose
 from irkit.inputs.noise_level import NoiseLevel, noise_levels
 from irkit.io.reading import MAX_FILE_PIXELS
 from irkit.operators import Mask, Operator
 from irkit.regions import Photo, around_holes, in_tiles
 from irkit.result import Result
-from irkit.solving import Restorer
 from irkit.utils.checks import whole_number
 from irkit.utils.hardware import choose_device
 from irkit.utils.progress import with_progress

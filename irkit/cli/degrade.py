@@ -8,9 +8,9 @@ from irkit.cli import options, tasks
 from irkit.photo.damage import SENSING
 
 if TYPE_CHECKING:
+    from irkit.api.measurement import Measurement
     from irkit.cli.paths import Pair
     from irkit.io.picture import Picture
-    from irkit.measurement import Measurement
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -57,8 +57,8 @@ def run(args: Namespace) -> None:
 
 
 def _measure(pair: "Pair", args: Namespace, *, exact: bool) -> tuple["Measurement", "Picture"]:
+    from irkit.api.measurement import Measurement, degrade
     from irkit.io.reading import load_picture
-    from irkit.measurement import Measurement, degrade
     from irkit.photo.job import operator_for
     from irkit.utils.colour import luma
 

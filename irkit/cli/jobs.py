@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from irkit.api.measurement import Measurement
 from irkit.cli import tasks
 from irkit.cli.batch import Batch
 from irkit.cli.paths import Pair, is_stored
@@ -13,7 +14,6 @@ from irkit.io.files import permissions_of
 from irkit.io.picture import Picture
 from irkit.io.reading import load_picture
 from irkit.io.writing import save_picture
-from irkit.measurement import Measurement
 from irkit.photo.job import Job
 from irkit.priors import Prior, load_prior
 from irkit.result import Result

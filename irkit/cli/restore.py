@@ -34,8 +34,8 @@ def run(args: Namespace) -> None:
     if args.task is not None:
         tasks.damage(args).check()
 
+    from irkit.api.methods import find_method, find_solver
     from irkit.cli.jobs import run_jobs
-    from irkit.methods import find_method, find_solver
     from irkit.photo.job import Job
     from irkit.priors import Prior
     from irkit.result import Result

@@ -10,22 +10,22 @@ import torch
 from torch import Tensor
 
 from irkit import metrics
+from irkit.api.measurement import degrade
+from irkit.api.methods import find_solver
+from irkit.api.solving import Restorer
 from irkit.evaluation import fingerprints, photos
 from irkit.evaluation.meter import metered
 from irkit.evaluation.store import VERSION, Row, Scope, Settings
 from irkit.inputs.checking import Posed, pose
 from irkit.io.picture import Picture
 from irkit.io.writing import encode
-from irkit.measurement import degrade
 from irkit.method import Method
-from irkit.methods import find_solver
 from irkit.operators import Operator
 from irkit.operators.matrix import Space
 from irkit.operators.probing import signature
 from irkit.priors import Prior
 from irkit.result import Result
 from irkit.solvers import Solver
-from irkit.solving import Restorer
 from irkit.tasks import Task
 
 BASELINE = "pinv"  # A†y, which needs no prior.

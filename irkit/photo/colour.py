@@ -10,11 +10,11 @@ from typing import Any
 import torch.nn.functional as F
 from torch import Tensor
 
+from irkit.api.restoration import restore
 from irkit.inputs.value_range import check_image
 from irkit.inversion import invert
 from irkit.operators import Grayscale
 from irkit.photo.tone import at_most, has_colours, with_luma
-from irkit.restoration import restore
 from irkit.result import Result
 from irkit.utils.colour import luma
 from irkit.utils.tensors import check_image_shape

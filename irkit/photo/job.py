@@ -11,6 +11,7 @@ from torch import Tensor
 from irkit import operators as ops
 from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.real_pictures import known_pixels
+from irkit.api.restoration import check_input, restore
 from irkit.api.surround import on_canvas
 from irkit.inputs.estimation import WIDTHS, estimate_blur, estimate_noise
 from irkit.inputs.noise_model import NoiseModel
@@ -22,7 +23,6 @@ from irkit.photo.colour import check_hints, colorize, grey_to_colour
 from irkit.photo.cutout import fill_hidden
 from irkit.photo.damage import KERNELS, MASKS, Damage
 from irkit.photo.old import restore_old_photo
-from irkit.restoration import check_input, restore
 from irkit.result import Result
 
 Read = Callable[[str], Picture]  # From the name of a file.

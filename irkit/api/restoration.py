@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
+from irkit.api.methods import find_method, find_solver
 from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.real_pictures import RealPictures
+from irkit.api.solving import Restorer
 from irkit.api.white_noise import WhiteNoise
 from irkit.equivariant import Equivariance
 from irkit.inputs.noise_level import NoiseLevel
@@ -15,13 +17,11 @@ from irkit.inputs.noise_model import NoiseModel
 from irkit.inputs.value_range import warn_if_shifted
 from irkit.io.files import PathLike
 from irkit.method import Method
-from irkit.methods import find_method, find_solver
 from irkit.operators import Blur, Identity, Operator
 from irkit.operators.function import as_operator
 from irkit.priors import Prior, load_prior
 from irkit.result import Result
 from irkit.solvers import Solver
-from irkit.solving import Restorer
 from irkit.utils.checks import choice
 from irkit.utils.hardware import PRECISIONS, exact_arithmetic
 from irkit.utils.streams import Seed

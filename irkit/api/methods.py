@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
+from irkit.api.denoise import Denoise
 from irkit.ddnm import DDNM
-from irkit.denoise import Denoise
 from irkit.deqir import DeqIR
 from irkit.fast import Fast
 from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
