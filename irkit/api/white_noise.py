@@ -13,7 +13,7 @@ from irkit.inputs.checking import Posed, check_size, image_space, pose
 from irkit.inputs.noise_level import NoiseLevel, noise_levels
 from irkit.io.reading import MAX_FILE_PIXELS
 from irkit.operators import Mask, Operator
-from irkit.regions import Photo, around_holes, in_tiles
+from irkit.regions.tiles import Photo, around_holes, in_tiles
 from irkit.result import Result
 from irkit.utils.checks import whole_number
 from irkit.utils.hardware import choose_device

@@ -15,10 +15,10 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from irkit.holes import boxes_around, surroundings
 from irkit.inputs.checking import TOLERANCE, Posed, pose
 from irkit.operators import Mask, Operator
 from irkit.operators.matrix import Shape
+from irkit.regions.holes import boxes_around, surroundings
 from irkit.result import Result
 from irkit.utils.tensors import check_finite
 from irkit.utils.tiles import Box, cover, feather, least_side

@@ -1,0 +1,1 @@
+"""Large images, in pieces: overlapping tiles, and boxes around holes."""
