@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from irkit.classroom import write_copies
+from irkit.book.classroom import write_copies
 
 
 def add_arguments(parser: ArgumentParser) -> None:
