@@ -12,8 +12,8 @@ from torch.fft import fftfreq, irfft2, rfft2
 
 from irkit.inputs.bands import OPPONENT
 from irkit.operators.blur import smooth_length
-from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
+from irkit.utils.space import Space
 
 VARIANCES = (0.6, 0.04, 0.008)  # Of brightness, red-blue and green-magenta, on [-1, 1].
 SLOPE = 1.15
@@ -68,7 +68,7 @@ class GaussianModel(Prior):
     def denoise(self, x: Tensor, sigma: Tensor) -> Tensor:
         return self.filter(x, self.gain(sigma))
 
-    def prepared(self, space: Space, precision: str = "auto") -> "GaussianModel":
+    def to(self, space: Space, precision: str) -> "GaussianModel":
         moved = copy.copy(self)
         moved.S, moved.basis = space.adopt(self.S), space.adopt(self.basis)
         moved.device = space.device

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
+ASSETS = Path(__file__).parents[1] / "assets"  # The files that come with irkit.
 
 
 def check_writable(path: PathLike) -> Path:

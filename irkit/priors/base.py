@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor
 
-from irkit.operators.matrix import Shape, Space
 from irkit.operators.probing import signature
 from irkit.schedule import Level, Schedule
+from irkit.utils.space import Shape, Space
 
 
 class Prior(ABC):
@@ -19,6 +19,7 @@ class Prior(ABC):
         size: Their height and width, or ``None`` for any.
         tileable: Its images are crops of a larger world, so it can serve other sizes in tiles.
         device: Where it runs.
+        default_device: Where it restores if no device is named. ``None`` is a GPU if there is one.
     """
 
     schedule = Schedule.linear()
@@ -26,6 +27,7 @@ class Prior(ABC):
     size: Shape | None = None
     tileable = False
     device = torch.device("cpu")
+    default_device: torch.device | None = None
 
     @property
     def takes_any_size(self) -> bool:
@@ -44,7 +46,19 @@ class Prior(ABC):
         return (x_t - level.a * x0) / level.b
 
     def prepared(self, space: Space, precision: str = "auto") -> "Prior":
-        """This prior, made ready for the images of ``space``. The original stays as it is."""
+        """This prior, for images of any device, type, size and channels that it can serve.
+
+        The original stays as it is.
+        """
+        from irkit.priors.wrappers import Blended, OnGrey  # They are priors too.
+
+        ready = self.to(space, precision)
+        if ready.tileable and ready.size and ready.size != space.shape[1:]:
+            ready = Blended(ready, (ready.size[0], ready.size[1]))
+        return OnGrey(ready) if space.shape[0] == 1 and ready.channels == 3 else ready
+
+    def to(self, space: Space, precision: str) -> "Prior":
+        """This prior with its tensors on the device and in the type of ``space``."""
         return self
 
     def compiled(self) -> "Prior":

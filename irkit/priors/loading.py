@@ -6,14 +6,14 @@ from pathlib import Path
 
 import torch
 
-from irkit.io.files import PathLike
+from irkit.io.files import ASSETS, PathLike
 from irkit.priors.adm import load_adm
 from irkit.priors.base import Prior
 from irkit.priors.network import NetworkPrior
 from irkit.priors.pretrained import load_diffusers
 from irkit.priors.weights import load_network
 
-BUNDLED = Path(__file__).parent.parent / "assets" / "tiny.safetensors"
+BUNDLED = ASSETS / "tiny.safetensors"
 CELEBA = "google/ddpm-ema-celebahq-256"  # The papers' own file has no public address that works.
 
 
@@ -43,6 +43,13 @@ def load_prior(source: Prior | PathLike = "tiny") -> Prior:
         f"There is no prior '{source}'. Use 'tiny', 'adm-imagenet', 'celeba-hq', a file from "
         "irkit train, or the folder or Hugging Face id of a diffusers model."
     )
+
+
+def device_for(
+    prior: Prior | PathLike, device: str | torch.device | None
+) -> str | torch.device | None:
+    """The ``device`` that was named, or else the one that ``prior`` prefers, if any."""
+    return prior.default_device if device is None and isinstance(prior, Prior) else device
 
 
 @cache

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from irkit.operators.base import Operator
-from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
+from irkit.utils.space import Space
 
 MAX_VALUES = 4096  # In one image. The covariances are dense.
 

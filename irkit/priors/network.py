@@ -5,10 +5,10 @@ import copy
 import torch
 from torch import Tensor
 
-from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
 from irkit.priors.runner import Runner
 from irkit.priors.unet import UNet
+from irkit.utils.space import Space
 from irkit.utils.tiles import map_tiles, partition
 
 # Pixels in one pass through the network. It bounds memory, and on a CPU keeps to the cache.
@@ -35,9 +35,9 @@ class NetworkPrior(Prior):
         boxes = partition(size, side)
         return map_tiles(lambda tile: self.run(tile, sigma), x, boxes, self.network.reach)
 
-    def prepared(self, space: Space, precision: str = "auto") -> "NetworkPrior":
+    def to(self, space: Space, precision: str) -> "NetworkPrior":
         ready = copy.copy(self)
-        ready.run, ready.device = self.run.prepared(space, precision), space.device
+        ready.run, ready.device = self.run.to(space, precision), space.device
         return ready
 
     def compiled(self) -> "NetworkPrior":

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from irkit.operators.matrix import Space
 from irkit.priors.graphs import Graphs
 from irkit.utils.hardware import network_precision, use_bfloat16
+from irkit.utils.space import Space
 
 Network = Callable[[Tensor, Tensor], Any]
 
@@ -51,7 +51,7 @@ class Runner:
             output: Tensor = self.network(x, condition)
         return getattr(output, "sample", output)  # diffusers wraps it.
 
-    def prepared(self, space: Space, precision: str) -> "Runner":
+    def to(self, space: Space, precision: str) -> "Runner":
         """A runner for the images of ``space``. A bare function stays as it is."""
         if not isinstance(self._original, nn.Module):
             return self

@@ -7,11 +7,11 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
-from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
 from irkit.priors.runner import Network, Runner
 from irkit.schedule import Level, Schedule
 from irkit.utils.checks import choice, whole_number
+from irkit.utils.space import Space
 
 PIXELS = {"cpu": 2**13, "cuda": 2**21}  # In one pass through the network, which bounds memory.
 
@@ -65,9 +65,9 @@ class DiffusionModel(Prior):
         a = (1 + sigma**2).rsqrt()
         return x.where(sigma <= 1e-12, x - sigma * self._noise(a * x, t, a, a * sigma))
 
-    def prepared(self, space: Space, precision: str = "auto") -> "DiffusionModel":
+    def to(self, space: Space, precision: str) -> "DiffusionModel":
         ready = shallow_copy(self)
-        ready.run, ready.device = self.run.prepared(space, precision), space.device
+        ready.run, ready.device = self.run.to(space, precision), space.device
         ready.log_sigmas = self.log_sigmas.to(space.device)
         return ready
 

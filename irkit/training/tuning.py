@@ -14,10 +14,9 @@ from irkit.api.denoising import remove_noise
 from irkit.inputs.estimation import noise_model
 from irkit.inputs.estimator import PATCH, Estimator
 from irkit.inputs.noise_model import NEGLIGIBLE
-from irkit.operators.matrix import Space
 from irkit.priors import load_prior
-from irkit.priors.fitting import fitted
 from irkit.training.simulation import simulate
+from irkit.utils.space import Space
 
 BATCH, RATE = 8, 0.006
 PATCHES = 1, 4, 6, 12  # That a picture has. The fewer there are, the less sure the readings.
@@ -50,7 +49,7 @@ def _loss(network: Estimator, photos: Sequence[Tensor], rng: np.random.Generator
         return None
     channels = 1 if noise.grey else 3
     y, n = (y[:2, :channels] - low) / span, n[:, :channels] / span
-    prior = fitted(load_prior("tiny"), Space(tuple(y.shape[1:])), "auto")
+    prior = load_prior("tiny").prepared(Space(tuple(y.shape[1:])), "auto")
     error = remove_noise(y, noise, prior) - (y - n[:2])
     # Without a floor, the few patches that are perfectly flat would decide everything.
     floor = 0.2 * n.square().mean() + (1.5 / 255) ** 2

@@ -53,6 +53,19 @@ def pull_push(weighted: Tensor, weights: Tensor, sweeps: int = 6) -> Tensor:
     return x.lerp_(known, trust)
 
 
+def fill_hidden(colour: Tensor, opacity: Tensor | None) -> Tensor:
+    """Replace the colours of wholly transparent pixels by a smooth continuation of the others.
+
+    Args:
+        colour: ``(C, H, W)``. It is returned itself if nothing is hidden.
+        opacity: ``(1, H, W)``, the weight of each pixel in the filling.
+    """
+    if opacity is None or opacity.min() > 0:
+        return colour
+    filled = pull_push((colour * opacity)[None], opacity[None], sweeps=2)[0]
+    return colour.where(opacity > 0, filled)
+
+
 def _padded(x: Tensor, margin: int) -> Tensor:
     """``x`` with its edges repeated."""
     padded = F.pad(x.reshape(-1, *x.shape[-2:]), (margin,) * 4, mode="replicate")

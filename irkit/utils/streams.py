@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from irkit.operators.matrix import Space
 from irkit.utils.checks import whole_number
+from irkit.utils.space import Space
 
 Seed = int | Iterable[int]
 START = -1  # The index of the draw that a chain starts from.

@@ -45,15 +45,23 @@ def partition(size: tuple[int, int], side: int) -> list[Box]:
     return [Box(top, left, top + side, left + side).grown(0, size) for top, left in corners]
 
 
+def blend(pieces: Iterable[tuple[Box, Tensor]], zeros: Tensor, ramp: int, dead: int = 0) -> Tensor:
+    """Fill ``zeros`` with the weighted mean of overlapping pieces. See :func:`feather`."""
+    size = zeros.shape[-2], zeros.shape[-1]
+    weights = zeros.new_zeros(size)
+    for box, piece in pieces:
+        weight = feather(box, size, ramp, dead).to(zeros, non_blocking=True)
+        box.of(zeros).addcmul_(weight, piece.to(zeros))
+        box.of(weights).add_(weight)
+    return zeros.div_(weights)
+
+
 def map_tiles(
     function: Callable[[Tensor], Tensor], x: Tensor, boxes: Iterable[Box], halo: int
 ) -> Tensor:
     """``function(x)`` box by box, for a function that looks no farther than ``halo`` pixels."""
-    result = torch.empty_like(x)
-    for box in boxes:
-        view = box.grown(halo, (x.shape[-2], x.shape[-1]))
-        box.of(result).copy_(box.within(view).of(function(view.of(x))))
-    return result
+    views = (box.grown(halo, (x.shape[-2], x.shape[-1])) for box in boxes)
+    return blend(((view, function(view.of(x))) for view in views), torch.zeros_like(x), 1, halo)
 
 
 def cover(size: tuple[int, int], tile: tuple[int, int], overlap: int, step: int = 1) -> list[Box]:
