@@ -1,11 +1,13 @@
-"""A sampler is a chain of steps, which can be taken in order or all at once."""
+"""A sampler is a chain of steps, and a solver takes them: in order, or all at once."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from irkit.result import Result
 from irkit.schedule import Level
 from irkit.step import Step
 from irkit.utils.progress import progress_bar
@@ -64,4 +66,45 @@ class Chain:
     def step_all(self, X: Tensor, first: int = 0) -> Tensor:
         """Take one step from each of the states ``X``, with one network batch."""
         eps, z, level = self.ask(X, first)
-        return Step(lambda x_t, level: eps, self.step.rule)(X, level, z)
+        return self.step.given(eps)(X, level, z)
+
+
+class Solver(ABC):
+    """A way to reach the end of a chain.
+
+    Attributes:
+        iterative: It watches a residual, under which bfloat16's rounding would put a floor.
+    """
+
+    iterative = True
+
+    def precision(self, asked: str) -> str:
+        """What the network runs in, if the user ``asked`` for this."""
+        return "float32" if asked == "auto" and self.iterative else asked
+
+    def check(self, chain: Chain) -> None:
+        """Refuse a chain that this solver cannot solve."""
+        if self.iterative:
+            check_parallel(chain)
+
+    @abstractmethod
+    def solve(self, chain: Chain, *, progress: bool = False) -> Result: ...
+
+
+class Sequential(Solver):
+    """One step after another."""
+
+    iterative = False
+
+    def solve(self, chain: Chain, *, progress: bool = False) -> Result:
+        steps = len(chain.levels)
+        return Result((chain.run(progress=progress) + 1) / 2, steps, steps, True)
+
+
+def check_parallel(chain: Chain) -> None:
+    """Refuse a chain whose step needs more of the network than its output."""
+    if type(chain.step) is not Step:
+        raise ValueError(
+            "This method differentiates the network in each step, so its steps cannot share one "
+            "network batch. Use solver='sequential'."
+        )

@@ -31,6 +31,12 @@ class Projection(Rule):
         return x0 + self.A.pinv(self.y - self.A(x0))  # Regrouped, to apply pinv once.
 
 
+def projection_for(problem: Problem) -> Projection | None:
+    """The rule for a noise-free problem whose pseudo-inverse has a formula, if this is one."""
+    exact = isinstance(problem.A, ClosedForm) and not problem.sigma_y.any()
+    return Projection(problem.y, problem.A) if exact else None
+
+
 @dataclass(frozen=True)
 class DDNM(Method):
     r"""The denoising diffusion null-space model, and DDNM+ where the measurement is noisy.
@@ -75,12 +81,10 @@ class DDNM(Method):
         )
 
     def step(self, prior: Prior, problem: Problem) -> Step:
-        return Step(prior, self._rule(problem))
+        return Step(prior, projection_for(problem) or self._rule(problem))
 
     def _rule(self, problem: Problem) -> Rule:
         A, noisy = problem.A, bool(problem.sigma_y.any())
-        if not noisy and isinstance(A, ClosedForm):
-            return Projection(problem.y, A)
         if self.rule == "scalar":
             return ScalarRule(problem)
         if isinstance(A, Diagonalised):

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from irkit.anderson import Anderson
-from irkit.chain import Chain
+from irkit.chain import Chain, Solver
 from irkit.ddnm import DDNM
 from irkit.inputs.value_range import images_like
 from irkit.priors.base import Prior
 from irkit.problem import Problem
+from irkit.result import Result
 from irkit.schedule import Level
-from irkit.solvers import Solved, Solver
 from irkit.step import Rule
 from irkit.unrolled import Unrolled
 from irkit.utils.checks import number, whole_number
@@ -25,11 +25,49 @@ MAX_VALUES = 2**26  # In all the states together. Anderson holds some thirty cop
 
 
 @dataclass(frozen=True)
-class DeqIR(DDNM, Solver):
-    """DDNM's chain with the released code's settings, and the paper's solver for it.
+class UnrolledAnderson(Solver):
+    """The paper's solver: Anderson acceleration on the unrolled map of any chain.
 
-    The fixed point is sequential DDNM on the same grid and noise, and DDNM+ if ``y`` is noisy. The
-    solver returns its last iterate whether or not that has converged.
+    It returns its last iterate whether or not that has converged. :class:`DeqIR` describes the
+    attributes.
+    """
+
+    rounds: int
+    tolerance: float
+    anderson: Anderson
+
+    def check(self, chain: Chain) -> None:
+        super().check(chain)
+        values = len(chain.levels) * len(chain.noise.keys) * math.prod(chain.noise.space.shape)
+        if values > MAX_VALUES:
+            raise ValueError(
+                f"DeqIR would hold {values / 1e6:.0f} million values in its states, past the limit "
+                f"of {MAX_VALUES / 1e6:.0f}. Use solver='parallel', which has a window."
+            )
+
+    @torch.no_grad()
+    def solve(self, chain: Chain, *, progress: bool = False) -> Result:
+        self.check(chain)
+        F = Unrolled(chain, chain.first_state())
+        with progress_bar("Solving", self.rounds, shown=progress) as bar:
+
+            def counted(X: Tensor) -> Tensor:
+                bar.update()
+                return F(X)
+
+            solution = self.anderson.solve(
+                counted, F.start(), tolerance=self.tolerance, calls=self.rounds, relative=True
+            )
+        rounds = len(solution.residuals)
+        image = (solution.value[-1] + 1) / 2
+        return Result(image, rounds * len(chain.levels), rounds, solution.converged)
+
+
+@dataclass(frozen=True)
+class DeqIR(DDNM):
+    """DDNM's chain with the released code's settings, solved by :class:`UnrolledAnderson`.
+
+    The fixed point is sequential DDNM on the same grid and noise, and DDNM+ if ``y`` is noisy.
 
     Attributes:
         rounds: The most rounds. Each costs ``steps`` network calls.
@@ -63,42 +101,19 @@ class DeqIR(DDNM, Solver):
         if not isinstance(self.anderson, Anderson):
             raise ValueError(f"anderson is {self.anderson!r}. Give an irkit.anderson.Anderson.")
 
+    @property
+    def solver(self) -> Solver:
+        return UnrolledAnderson(self.rounds, self.tolerance, self.anderson)
+
     def chain(self, prior: Prior, problem: Problem, seed: Seed = 0) -> Chain:
         chain = super().chain(prior, problem, seed)
         if self.estimate is None:
             return chain
-        given = self.estimate
-        if callable(given):
-            given = given((problem.y + problem.A(problem.space.ones())) / 2)
+        given = self.estimate(problem.y_given) if callable(self.estimate) else self.estimate
         g = 2 * images_like("The estimate", given, problem.space, len(problem.y)) - 1
         index = int((chain.levels.t - self.inject_at).abs().argmin())
         rule = Injected(chain.step.rule, g, index, self.weight)
         return replace(chain, step=replace(chain.step, rule=rule))
-
-    def check(self, chain: Chain) -> None:
-        super().check(chain)
-        values = len(chain.levels) * len(chain.noise.keys) * math.prod(chain.noise.space.shape)
-        if values > MAX_VALUES:
-            raise ValueError(
-                f"DeqIR would hold {values / 1e6:.0f} million values in its states, past the limit "
-                f"of {MAX_VALUES / 1e6:.0f}. Use solver='parallel', which has a window."
-            )
-
-    @torch.no_grad()
-    def solve(self, chain: Chain, *, progress: bool = False) -> Solved:
-        self.check(chain)
-        F = Unrolled(chain, chain.first_state())
-        with progress_bar("Solving", self.rounds, shown=progress) as bar:
-
-            def counted(X: Tensor) -> Tensor:
-                bar.update()
-                return F(X)
-
-            solution = self.anderson.solve(
-                counted, F.start(), tolerance=self.tolerance, calls=self.rounds, relative=True
-            )
-        rounds = len(solution.residuals)
-        return Solved(solution.value[-1], rounds * len(chain.levels), rounds, solution.converged)
 
 
 @dataclass(frozen=True)

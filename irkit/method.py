@@ -8,8 +8,9 @@ from typing import ClassVar
 
 from torch import Tensor
 
-from irkit.chain import Chain
+from irkit.chain import Chain, Sequential, Solver
 from irkit.equivariant import Equivariance, find_equivariance
+from irkit.operators.matrix import Matrix
 from irkit.priors.base import Prior
 from irkit.problem import Problem
 from irkit.schedule import GRIDS, Level, Schedule
@@ -55,6 +56,11 @@ class Method(ABC):
         """Whether a noise-free result reproduces its measurement exactly."""
         return False
 
+    @property
+    def solver(self) -> Solver:
+        """What solves its chain, unless another solver is named."""
+        return Sequential()
+
     def levels(self, schedule: Schedule) -> Level:
         r"""Steps that put back the noise :math:`b' (\eta z + \sqrt{1 - \eta^2}\,\epsilon)`."""
         level = schedule.levels(schedule.grid(self.grid, self.steps))
@@ -71,7 +77,7 @@ class Method(ABC):
     def accept(self, prior: Prior, problem: Problem) -> None:
         """Refuse a prior that does not fit, or an operator that the method cannot use."""
         prior.check(problem.space.shape)
-        if self.needs_linear and not problem.A.linear:
+        if self.needs_linear and not isinstance(problem.A, Matrix):
             raise ValueError(
                 f"{type(self).__name__} needs a linear operator. Use method='dps' with Nonlinear."
             )

@@ -9,9 +9,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.anderson import TriangularAnderson
-from irkit.chain import Chain
+from irkit.chain import Chain, Solver
+from irkit.result import Result
 from irkit.schedule import Level
-from irkit.solvers import Solved, Solver
 from irkit.spectral import GaussianModel
 from irkit.step import Rule, Step
 from irkit.unrolled import passed
@@ -20,7 +20,7 @@ from irkit.utils.progress import progress_bar
 
 WINDOW_VALUES = 2**23  # By default a window holds this many numbers: 42 states of 256×256.
 FEW_VALUES = 192  # An 8×8 RGB image.
-SETTLED = 0.1  # A state leaves the batch at this share of the tolerance, as such errors add up.
+PER_STATE = 0.1  # A state has converged at this fraction of the tolerance, as errors add up.
 
 
 class Round(NamedTuple):
@@ -28,7 +28,7 @@ class Round(NamedTuple):
 
     Attributes:
         states: Those of the states ``first + 1`` onwards, where state 0 is ``x_T``.
-        first: The states up to this one had left the batch before the round.
+        first: The states up to this one had converged before the round.
         done: The result is ``states[-1]``.
     """
 
@@ -44,14 +44,15 @@ class Parallel(Solver):
     .. math:: X_{k+1}^\text{new} = \text{step}_k(X_k) + M_k (X_k^\text{new} - X_k)
 
     Whatever the linear maps :math:`M_k`, the sequential chain is the only fixed point, and each
-    round settles at least one more state. The closer they are to the steps' Jacobians, the closer
+    round makes at least one more state exact. The closer they are to the steps' Jacobians, the closer
     this is to Newton's method.
 
     Attributes:
         window: The most states in a round, which bounds memory. By default, as many as hold
             8 million values.
-        tolerance: Stop once a round moves the result by less than this, and what the states still
-            owe could not move it farther. It is a root mean square on [-1, 1]; 0.005 is 52 dB.
+        tolerance: Stop once a round moves the result by less than this, and the states' residuals
+            could not move it farther.
+            It is a root mean square on [-1, 1]; 0.005 is 52 dB.
         memory: Rounds that Anderson mixes. 1 turns it off.
         carry: :math:`M_k` is the step's Jacobian with the ``"gaussian"`` model for a network; or
             with the network's output held ``"fixed"``, which is Proposition 1; or ``"none"``,
@@ -71,52 +72,65 @@ class Parallel(Solver):
         choice("carry", self.carry, ("gaussian", "fixed", "none"))
 
     @torch.no_grad()
-    def solve(self, chain: Chain, *, progress: bool = False) -> Solved:
+    def solve(self, chain: Chain, *, progress: bool = False) -> Result:
         calls = count = 0
         with progress_bar("Solving", None, shown=progress) as bar:
             for last in self.rounds(chain):
                 calls, count = calls + len(last.states), count + 1
                 bar.update()
-        x_0 = last.states[-1].clone()
-        return Solved(x_0, calls, count, bool(x_0.isfinite().all()))
+        image = (last.states[-1] + 1) / 2
+        return Result(image, calls, count, bool(image.isfinite().all()))
 
     def rounds(self, chain: Chain, x_T: Tensor | None = None) -> Iterator[Round]:
         """Yield the guesses after each round, until the result is known."""
         self.check(chain)
-        settled = chain.first_state() if x_T is None else x_T
-        T, first = len(chain.levels), 0
-        window = self.window or max(1, WINDOW_VALUES // settled.numel())
-        model = self._model(chain)
-        # The other carries creep, and a handful of pixels can stand still by chance. There a small
-        # change says nothing of the way still to go, so every state has to settle, and closely.
-        may_stop_early = self.carry == "gaussian" and settled[0].numel() >= FEW_VALUES
-        still = self.tolerance * (SETTLED if may_stop_early else SETTLED / 100)
-        X, mixer = settled[None][:0], TriangularAnderson(self.memory)
+        x = chain.first_state() if x_T is None else x_T  # The last state that has converged.
+        T, window = len(chain.levels), self.window or max(1, WINDOW_VALUES // x.numel())
+        model, anderson = self._model(chain), TriangularAnderson(self.memory)
+        first, old = 0, x[None][:0]  # The guesses of the states after it.
         while True:
-            guesses = [settled, *X]
-            for k in range(first + len(X), min(T, first + window)):  # States enter the window.
-                level, x = chain.levels[k], guesses[-1]
-                guesses.append(model(x, level, chain.noise(k)) if self.carry == "gaussian" else x)
-            X = torch.stack(guesses)
+            old = self._fill_window(chain, model, [x, *old], first, min(T, first + window))
+            levels = chain.levels[first : first + len(old) - 1]
 
-            new, levels = chain.step_all(X[:-1], first), chain.levels[first : first + len(X) - 1]
-            owed = drift(chain.step.rule, new - X[1:], levels)
+            # The equation: step_k(X_k) for all k in one network batch, and then the sum with M_k.
+            new, old = chain.step_all(old[:-1], first), old[1:]
+            bounds = error_bound(chain.step.rule, new - old, levels)
             if self.carry != "none":
-                carry_down(model, new, X[1:], levels[1:])
-            errors = torch.maximum(rms(new - X[1:]), owed).tolist()
-            X = mixer(X[1:], new)
+                carry_down(model, new, old, levels[1:])
+            errors = torch.maximum(rms(new - old), bounds).tolist()
+            new = anderson(old, new)
 
-            # The first step started from a settled state, so it is exact. Each further one is as
-            # good as the state that it started from.
-            moving = (k for k, error in enumerate(errors) if error > still)
-            leaving = min(next(moving, len(X)) + 1, len(X))
-            close = may_stop_early and errors[-1] <= self.tolerance
-            done = first + len(X) == T and (close or leaving == len(X))
-            yield Round(X, first, done)
+            converged, result_is_close = self._converged(errors, x[0].numel())
+            done = first + len(new) == T and (result_is_close or converged == len(new))
+            yield Round(new, first, done)
             if done:
                 return
-            settled, X, first = X[leaving - 1], X[leaving:], first + leaving
-            mixer.forget(leaving)
+            # The window moves on, past the states that have converged.
+            x, old, first = new[converged - 1], new[converged:], first + converged
+            anderson.forget(converged)
+
+    def _fill_window(
+        self, chain: Chain, model: Step, guesses: list[Tensor], first: int, last: int
+    ) -> Tensor:
+        """The ``guesses`` from state ``first`` on, with first guesses for those up to ``last``."""
+        for k in range(first + len(guesses) - 1, last):
+            x = guesses[-1]
+            guesses.append(
+                model(x, chain.levels[k], chain.noise(k)) if self.carry == "gaussian" else x
+            )
+        return torch.stack(guesses)
+
+    def _converged(self, errors: list[float], values: int) -> tuple[int, bool]:
+        """How many states have converged, and whether the last is close enough to stop at."""
+        # The other carries converge slowly, and a few pixels can stop moving by chance. There a
+        # small change says nothing of the error, so every state has to converge, and closely.
+        may_stop_early = self.carry == "gaussian" and values >= FEW_VALUES
+        tolerance = self.tolerance * (PER_STATE if may_stop_early else PER_STATE / 100)
+        # The first step started from a converged state, so it is exact. Each further one is as
+        # good as the state that it started from.
+        moving = (k for k, error in enumerate(errors) if error > tolerance)
+        count = min(next(moving, len(errors)) + 1, len(errors))
+        return count, may_stop_early and errors[-1] <= self.tolerance
 
     def _model(self, chain: Chain) -> Step:
         """The chain's own step, with something linear in place of the network."""
@@ -133,7 +147,7 @@ def carry_down(model: Step, new: Tensor, old: Tensor, levels: Level) -> None:
         new[k + 1] += model(new[k] - old[k], level, zero) - model(zero, level, zero)
 
 
-def drift(rule: Rule, residuals: Tensor, levels: Level) -> Tensor:
+def error_bound(rule: Rule, residuals: Tensor, levels: Level) -> Tensor:
     """How far each state would move if the network kept all that the residuals before it add.
 
     A small change of the result proves little by itself. The network keeps some broad errors, such
@@ -142,9 +156,9 @@ def drift(rule: Rule, residuals: Tensor, levels: Level) -> Tensor:
     """
     level = levels.stacked()
     scaled = residuals / level.a_next
-    owed = passed(rule, scaled.cumsum(0) - scaled, level)
-    broad = F.avg_pool2d(owed.flatten(0, 1), 8, ceil_mode=True).unflatten(0, owed.shape[:2])
-    return torch.maximum(rms(broad), rms(owed) / 8)
+    carried = passed(rule, scaled.cumsum(0) - scaled, level)
+    broad = F.avg_pool2d(carried.flatten(0, 1), 8, ceil_mode=True).unflatten(0, carried.shape[:2])
+    return torch.maximum(rms(broad), rms(carried) / 8)
 
 
 def rms(X: Tensor) -> Tensor:

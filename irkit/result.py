@@ -1,7 +1,9 @@
 """What a restoration returns."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Self, cast
 
 import torch
 from torch import Tensor
@@ -22,7 +24,7 @@ class Result:
         converged: False if the solver stopped short of the fixed point, or if the result does not
             explain ``y``. With no noise, a method that projects must meet ``y`` to within 1e-5.
         noise: The noise level that was given or chosen; a list for a batch. An estimated one is
-            that of white noise which is about as strong.
+            that of white noise which is about as strong. A solver alone does not know it.
         noise_model: What was found in ``y``, if its noise was estimated; a list for a batch.
         plausible: False if the result looks like amplified noise, and not like its input.
     """
@@ -31,23 +33,43 @@ class Result:
     network_calls: int
     rounds: int
     converged: bool
-    noise: float | list[float]
+    noise: float | list[float] = math.nan
     _: KW_ONLY
     noise_model: NoiseModel | list[NoiseModel] | None = None
     plausible: bool = True
 
+    @property
+    def x_0(self) -> Tensor:
+        """The image as a chain's last state, on [-1, 1]."""
+        return 2 * self.image - 1
+
     @staticmethod
-    def stacked(results: Sequence["Result"]) -> "Result":
-        """The results of single images as one batch, with the greatest of their costs."""
-        models = [r.noise_model for r in results if isinstance(r.noise_model, NoiseModel)]
+    def costs(parts: Sequence["Result"], image: Tensor) -> "Result":
+        """The result ``image``, which was made in ``parts``, with the greatest of their costs."""
         return Result(
-            torch.stack([result.image for result in results]),
-            max(result.network_calls for result in results),
-            max(result.rounds for result in results),
-            all(result.converged for result in results),
-            torch.tensor([result.noise for result in results], dtype=torch.float64).tolist(),
-            noise_model=models or None,
-            plausible=all(result.plausible for result in results),
+            image,
+            max((part.network_calls for part in parts), default=0),
+            max((part.rounds for part in parts), default=0),
+            all(part.converged for part in parts),
+            plausible=all(part.plausible for part in parts),
+        )
+
+    @staticmethod
+    def joined(batches: Sequence["Result"]) -> "Result":
+        """The results of several batches as one."""
+        images = torch.cat([batch.image for batch in batches]) if batches[1:] else batches[0].image
+        levels = [level for batch in batches for level in cast(list[float], batch.noise)]
+        models = [m for batch in batches for m in cast(list[NoiseModel], batch.noise_model or [])]
+        return replace(Result.costs(batches, images), noise=levels, noise_model=models or None)
+
+    def first(self) -> Self:
+        """The result of a batch's first image, with no batch dimension."""
+        model = self.noise_model and cast(list[NoiseModel], self.noise_model)[0]
+        return replace(
+            self,
+            image=self.image[0],
+            noise=cast(list[float], self.noise)[0],
+            noise_model=model or None,
         )
 
     def _repr_png_(self) -> bytes:

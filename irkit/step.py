@@ -40,3 +40,7 @@ class Step:
         x0 = (x_t - level.b * eps) / level.a  # Tweedie's formula.
         x0_hat = self.rule.guide(x0, level)
         return level.a_next * x0_hat + self.rule.renoise(eps, z, level)
+
+    def given(self, eps: Tensor) -> "Step":
+        """This step once the network has answered ``eps``."""
+        return Step(lambda x_t, level: eps, self.rule)

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from irkit.chain import Chain
+from irkit.chain import Chain, check_parallel
 from irkit.ddnm import Projection
 from irkit.schedule import Level
 from irkit.step import Rule, Step
@@ -64,7 +64,7 @@ def proposition_2(
 
 
 def sweep(
-    rule: Rule, x_T: Tensor, eps: Tensor, z: Tensor, levels: Sequence[Level] | Level
+    step: Step, x_T: Tensor, eps: Tensor, z: Tensor, levels: Sequence[Level] | Level
 ) -> Iterator[Tensor]:
     """The states for any rule: the steps in order, with the network's answers ``eps`` held fixed.
 
@@ -72,22 +72,13 @@ def sweep(
     """
     x = x_T
     for k, level in enumerate(levels):
-        x = Step(lambda x_t, level, k=k: eps[k], rule)(x, level, z[k])  # type: ignore[misc]
+        x = step.given(eps[k])(x, level, z[k])
         yield x
 
 
 def is_affine(rule: Rule) -> bool:
     """Whether the rule's own class says so. What it inherits may not hold for its ``guide``."""
     return "affine" in vars(type(rule)) and rule.affine
-
-
-def check_parallel(chain: Chain) -> None:
-    """Refuse a chain whose step needs more of the network than its output."""
-    if type(chain.step) is not Step:
-        raise ValueError(
-            "This method differentiates the network in each step, so its steps cannot share one "
-            "network batch. Use solver='sequential'."
-        )
 
 
 @dataclass(frozen=True)
@@ -108,7 +99,7 @@ class Unrolled:
         rule, levels = self.chain.step.rule, self.chain.levels
         eps, z, level = self.chain.ask(torch.cat([self.x_T[None], X[:-1]]))
         if not is_affine(rule):
-            return torch.stack(list(sweep(rule, self.x_T, eps, z, levels)))
+            return torch.stack(list(sweep(self.chain.step, self.x_T, eps, z, levels)))
         closed = proposition_1 if type(rule) is Projection else proposition_2
         return torch.stack(list(closed(rule, self.x_T, offset(rule, eps, z, level), levels)))
 

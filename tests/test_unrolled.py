@@ -68,9 +68,9 @@ def test_deqir_is_algorithm_1(mixture):
             X[index] = (torch.linalg.inv(H)[1:, 0] @ f).view(mixture.shape)
         Xs.append(X)
         Fs.append(F(X))
-    solved = method.solve(chain)
+    solved = method.solver.solve(chain)
     torch.testing.assert_close(solved.x_0, Xs[-1][-1], rtol=0, atol=1e-4)
-    assert solved[1:] == (80, 8, False)
+    assert (solved.network_calls, solved.rounds, solved.converged) == (80, 8, False)
 
 
 @pytest.mark.parametrize("noise", [0.0, 0.05])

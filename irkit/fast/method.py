@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from irkit.chain import Chain
-from irkit.ddnm import Projection
+from irkit.ddnm import projection_for
 from irkit.ddnm_plus import DampedRule
 from irkit.equivariant import Equivariance, find_equivariance
 from irkit.fast.rule import SpreadRule
 from irkit.fast.wiener import Wiener
 from irkit.method import Method
-from irkit.operators.matrix import ClosedForm, Diagonalised
+from irkit.operators.matrix import Diagonalised
 from irkit.priors.base import Prior
 from irkit.problem import Problem
 from irkit.schedule import Level, Schedule
@@ -151,9 +151,7 @@ class Fast(Method):
         if isinstance(problem.A, Diagonalised):
             share = 1.0 if self.share is None else self.share
             return Step(prior, SpreadRule(Wiener(problem), problem.A, self.iterations, share))
-        if isinstance(problem.A, ClosedForm) and not problem.sigma_y.any():
-            return Step(prior, Projection(problem.y, problem.A))
-        return Step(prior, DampedRule(problem, DAMPING))
+        return Step(prior, projection_for(problem) or DampedRule(problem, DAMPING))
 
     def start(self, problem: Problem, level: Level, z: Tensor) -> Tensor:
         if self.wiener:

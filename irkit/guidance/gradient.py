@@ -32,7 +32,7 @@ class GradientStep(Step):
             x = x_t.detach().requires_grad_()
             eps = self.prior(x, level)
             (gradient,) = torch.autograd.grad(self.fit((x - level.b * eps) / level.a, level), x)
-        return Step(lambda x_t, level: eps.detach(), self.rule)(x_t, level, z) + gradient
+        return self.given(eps.detach())(x_t, level, z) + gradient
 
 
 class Clipping(Rule):
