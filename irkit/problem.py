@@ -1,12 +1,14 @@
 """A restoration problem in the prior's units."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import torch
 from torch import Tensor
 
 from irkit.operators.base import Operator
-from irkit.operators.matrix import Matrix, Shape, Space
+from irkit.operators.matrix import Matrix
+from irkit.utils.space import Shape, Space
 
 
 @dataclass(frozen=True)
@@ -15,31 +17,34 @@ class Problem:
 
     Attributes:
         y: The measurements, batch first.
-        A: The operator at the images' size.
-        sigma_y: Each image's noise deviation, ``(B, 1, 1, 1)``.
+        A: The operator at the images' size. For a non-linear one it is only a function, which
+            :meth:`irkit.method.Method.accept` keeps from the methods that need a matrix.
+        sigma_y: The standard deviation of each image's noise, ``(B, 1, 1, 1)``.
         space: The shape, type and device of one image.
+        y_given: The measurements as they were given, before any :meth:`from_unit_range`.
     """
 
     y: Tensor
     A: Matrix
     sigma_y: Tensor
     space: Space
+    y_given: Tensor
 
     @classmethod
     def of(
         cls, y: Tensor, A: Operator, sigma_y: Tensor | float = 0.0, shape: Shape | None = None
     ) -> "Problem":
-        """Pose the problem for a batch ``y`` that is in the prior's units already."""
+        """The problem for a batch ``y``. For images on [0, 1], call the next method on it."""
         space = A.space_behind(y, shape)
         per_image = torch.as_tensor(sigma_y, dtype=y.dtype, device=y.device).expand(len(y))
-        return cls(y, A.matrix(space), per_image.view(-1, 1, 1, 1), space)
+        return cls(y, cast(Matrix, A.at(space)), per_image.view(-1, 1, 1, 1), space, y)
 
     def from_unit_range(self) -> "Problem":
         """The same problem for the image ``2x - 1``: what was on [0, 1] goes to [-1, 1]."""
         A, sigma_y = self.A, 2 * self.sigma_y
-        if A.linear:
+        if isinstance(A, Matrix):
             return replace(self, y=2 * self.y - A(self.space.ones()), sigma_y=sigma_y)
-        shifted = Matrix(lambda x: 2 * A((x + 1) / 2), A.adjoint, linear=False)
+        shifted = cast(Matrix, lambda x: 2 * A((x + 1) / 2))
         return replace(self, y=2 * self.y, A=shifted, sigma_y=sigma_y)
 
     def is_explained_by(self, x: Tensor) -> bool:

@@ -7,7 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
+from irkit.operators.cg import Map
+from irkit.operators.matrix import Matrix, OrthogonalRows
+from irkit.utils.space import Shape, Space
 from irkit.utils.tensors import check_floats, check_image_shape
 from irkit.utils.tiles import Box
 
@@ -22,6 +24,7 @@ class Operator(ABC):
 
     Attributes:
         settings: The arguments that build this operator again.
+        linear: False for :class:`Nonlinear`, and what is composed with it. That has no matrix.
         picture: Whether the measurement is itself a picture, with values in [0, 1].
         reach: If it treats all places alike, or by a mask: how far from its own cell a measured
             value looks, in pixels. Such an operator can be :meth:`cropped`.
@@ -29,6 +32,7 @@ class Operator(ABC):
         per_image: It holds a mask for each image of a batch.
     """
 
+    linear = True
     picture = True
     reach: int | None = None
     scale = 1
@@ -68,6 +72,15 @@ class Operator(ABC):
         """This operator on some of the images of its batch."""
         return self
 
+    @property
+    def blurs(self) -> bool:
+        """Whether a blur is among its parts."""
+        return any(part.blurs for part in self.parts() if part is not self)
+
+    def at(self, space: Space) -> Map:
+        """This operator as a function on ``space``: its matrix, if it is linear."""
+        return self.matrix(space)
+
     def matrix(self, space: Space) -> Matrix:
         """This operator on ``space``. The last few are kept, as each may have cost an SVD."""
         if (matrix := self._built.get(space)) is None:
@@ -104,8 +117,8 @@ class Operator(ABC):
         check_image_shape("y", measurement)
         return measurement[-3:]
 
-    def _for_measuring(self, space: Space) -> Matrix:
-        return self.matrix(space)
+    def _for_measuring(self, space: Space) -> Map:
+        return self.at(space)
 
     @abstractmethod
     def _build(self, space: Space) -> Matrix: ...
@@ -131,7 +144,7 @@ class Composition(Operator):
     def __init__(self, second: Operator, first: Operator) -> None:
         super().__init__(second=second, first=first)
         self.second, self.first = second, first
-        self.picture = second.picture and first.picture
+        self.linear, self.picture = second.linear and first.linear, second.picture and first.picture
         self.scale, self.per_image = second.scale * first.scale, second.per_image or first.per_image
         if second.reach is not None and first.reach is not None:
             self.reach = first.reach + first.scale * second.reach
@@ -160,12 +173,16 @@ class Composition(Operator):
     def image_shape(self, measurement: Shape) -> Shape:
         return self.first.image_shape(self.second.image_shape(measurement))
 
+    def at(self, space: Space) -> Map:
+        if self.linear:
+            return self.matrix(space)
+        between = space._replace(shape=self.first.measurement_shape(space))
+        return lambda x: self.second.at(between)(self.first.at(space)(x))
+
     def _build(self, space: Space) -> Matrix:
         A = self.first.matrix(space)
         B = self.second.matrix(space._replace(shape=self.first.measurement_shape(space)))
-        BA = Matrix(
-            lambda x: B(A(x)), lambda y: A.adjoint(B.adjoint(y)), linear=A.linear and B.linear
-        )
+        BA = Matrix(lambda x: B(A(x)), lambda y: A.adjoint(B.adjoint(y)))
         if isinstance(A, OrthogonalRows) and isinstance(B, OrthogonalRows) and B.disjoint:
             # B (A Aᵀ) Bᵀ is then diagonal, so applying it to ones reads off that diagonal.
             ones = space._replace(shape=self.measurement_shape(space)).ones()

@@ -1,16 +1,17 @@
 """Convolution with a known kernel."""
 
 from functools import cached_property
-from itertools import count
 
 import torch
+from scipy.fft import next_fast_len
 from torch import Tensor
 from torch.fft import irfft2, rfft2
 
 from irkit.operators.base import Operator
-from irkit.operators.matrix import Diagonalised, Matrix, Shape, Space
+from irkit.operators.matrix import Diagonalised, Matrix
 from irkit.operators.separable import axis_matrix, separable, source_index
 from irkit.utils.checks import choice, number
+from irkit.utils.space import Shape, Space
 from irkit.utils.tensors import as_tensor
 
 
@@ -28,6 +29,8 @@ class Blur(Operator):
         cutoff: Singular values below this become zero, as in the papers' tasks: those of each
             axis for a separable kernel, those of the whole blur when it is circular.
     """
+
+    blurs = True
 
     def __init__(self, kernel: Tensor, boundary: str = "unknown", cutoff: float = 0.0) -> None:
         given = as_tensor("The kernel", kernel)
@@ -78,7 +81,7 @@ class Blur(Operator):
 
 def smooth_length(least: int) -> int:
     """The next even length with no prime factor above 5, at which an FFT is fast."""
-    return next(n for n in count(least + least % 2, 2) if 30**40 % n == 0)
+    return 2 * int(next_fast_len(-(-least // 2), real=True))
 
 
 def _offsets(taps: int) -> Tensor:

@@ -8,7 +8,8 @@ from torch import Tensor
 from irkit.operators.base import Operator
 from irkit.operators.cg import Map
 from irkit.operators.function import as_operator
-from irkit.operators.matrix import ClosedForm, Matrix, Space
+from irkit.operators.matrix import ClosedForm, Matrix
+from irkit.utils.space import Space
 
 
 def check_operator(

@@ -7,9 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.operators.base import Operator
-from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
+from irkit.operators.matrix import Matrix, OrthogonalRows
 from irkit.operators.separable import axis_matrix, separable
 from irkit.utils.checks import choice, whole_number
+from irkit.utils.space import Shape, Space
 
 
 class Downsample(Operator):

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from irkit.operators.base import Operator
 from irkit.operators.cg import Map
-from irkit.operators.matrix import ClosedForm, Matrix, Shape, Space
+from irkit.operators.matrix import ClosedForm, Matrix
+from irkit.utils.space import Shape, Space
 
 
 class Function(Operator):
@@ -126,21 +127,23 @@ class Nonlinear(Function):
     It has no adjoint and no null space, so only DPS can restore with it.
     """
 
+    linear = False
+
     def __init__(self, forward: Map, shape: Sequence[int] | None = None) -> None:
         super().__init__(forward, shape)
 
-    def _build(self, space: Space) -> Matrix:
-        def refuse(y: Tensor) -> Tensor:
-            raise ValueError(f"{self} has no adjoint and no pseudo-inverse. Use method='dps'.")
+    def at(self, space: Space) -> Map:
+        return self._on_any_batch(self._forward, space.shape)
 
-        return Matrix(self._on_any_batch(self._forward, space.shape), refuse, linear=False)
+    def _build(self, space: Space) -> Matrix:
+        raise ValueError(f"{self} has no adjoint and no pseudo-inverse. Use method='dps'.")
 
     @torch.inference_mode(False)
     @torch.enable_grad()
     def check_gradient(self, space: Space) -> None:
         """Refuse a function that autograd cannot follow, or whose gradient is zero everywhere."""
         x = space.adopt(torch.rand(2, *space.shape, generator=torch.Generator().manual_seed(0)))
-        y = self.matrix(space)(x.requires_grad_())
+        y = self.at(space)(x.requires_grad_())
         try:
             (gradient,) = torch.autograd.grad(y.square().sum(), x)
         except RuntimeError as error:

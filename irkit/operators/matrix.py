@@ -3,31 +3,15 @@
 None of these stores the matrix. All take any number of leading batch dimensions.
 """
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 
 from irkit.operators.cg import Map, least_squares
+from irkit.utils.space import Space
 
-Shape = tuple[int, ...]
+TOLERANCE = 1e-5  # How closely a noise-free result must reproduce its measurement.
 PINV_ITERATIONS = 10_000
 STEP_ITERATIONS = 10  # In one step of a chain. Later steps go on from where these end.
-
-
-class Space(NamedTuple):
-    """The images that a matrix acts on: their shape ``(C, H, W)``, type and device."""
-
-    shape: Shape
-    dtype: torch.dtype = torch.float32
-    device: torch.device = torch.device("cpu")
-
-    def ones(self) -> Tensor:
-        return torch.ones(self.shape, dtype=self.dtype, device=self.device)
-
-    def adopt(self, tensor: Tensor) -> Tensor:
-        """Convert a constant to this type and device."""
-        return tensor.to(self.device, self.dtype)
 
 
 def smallest_share(dtype: torch.dtype) -> float:
@@ -38,8 +22,8 @@ def smallest_share(dtype: torch.dtype) -> float:
 class Matrix:
     """First tier: a linear map and its adjoint. The pseudo-inverse takes conjugate gradients."""
 
-    def __init__(self, forward: Map, adjoint: Map, *, linear: bool = True) -> None:
-        self.forward, self.adjoint, self.linear = forward, adjoint, linear
+    def __init__(self, forward: Map, adjoint: Map) -> None:
+        self.forward, self.adjoint = forward, adjoint
 
     def __call__(self, x: Tensor) -> Tensor:
         return self.forward(x)
@@ -125,3 +109,11 @@ class OrthogonalRows(Diagonalised):
         )
         if flat:
             self.gain = self.s_inv.max()
+
+
+def measured(A: Map, space: Space) -> Tensor:
+    """True where the measurement depends on the image; false under a hole, for example."""
+    if not isinstance(A, Matrix):
+        return torch.ones_like(A(space.ones()[None]), dtype=torch.bool)
+    # Two images, since a sum can cancel to zero by chance.
+    return (A(space.random(0)) != 0) | (A(space.random(1)) != 0)

@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.operators.base import Operator
-from irkit.operators.matrix import Matrix, OrthogonalRows, Shape, Space
+from irkit.operators.matrix import Matrix, OrthogonalRows
+from irkit.utils.space import Shape, Space
 from irkit.utils.tensors import as_tensor
 from irkit.utils.tiles import Box
 

@@ -13,8 +13,9 @@ from torch import Tensor
 
 from irkit.operators import masks
 from irkit.operators.base import Operator
-from irkit.operators.matrix import Matrix, OrthogonalRows, Space
+from irkit.operators.matrix import Matrix, OrthogonalRows
 from irkit.utils.checks import number, whole_number
+from irkit.utils.space import Space
 
 BLOCK = 32
 

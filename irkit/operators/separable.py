@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from irkit.operators.matrix import Diagonalised, Space, smallest_share
+from irkit.operators.matrix import Diagonalised, smallest_share
+from irkit.utils.space import Space
 
 MAX_SIDE = 8192  # The SVD of one axis takes time cubic in its length.
 
