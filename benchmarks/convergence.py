@@ -14,11 +14,11 @@ from irkit import operators as ops
 from irkit.chain import Chain
 from irkit.deqir import DeqIR
 from irkit.metrics import agreement
-from irkit.operators.matrix import Space
 from irkit.parallel import Parallel
 from irkit.priors import Prior
 from irkit.problem import Problem
 from irkit.unrolled import Unrolled
+from irkit.utils.space import Space
 from irkit.utils.streams import START
 
 TASKS = [

@@ -11,7 +11,7 @@ from benchmarks.common import kodak_parser, write_table
 from irkit.io.reading import find_images
 from irkit.metrics import psnr
 from irkit.operators import Identity
-from irkit.operators.matrix import Space
+from irkit.utils.space import Space
 
 # From the result table in FFDNet's repository (Zhang, Zuo and Zhang 2018).
 PUBLISHED = {25: (31.68, 32.13), 50: (28.46, 28.98)}

@@ -19,10 +19,10 @@ import irkit
 from benchmarks.common import Row, seconds, write_table
 from irkit.chain import Chain
 from irkit.operators import Downsample
-from irkit.operators.matrix import Space
 from irkit.priors import DiffusionModel, Prior, adm, graphs
 from irkit.problem import Problem
 from irkit.utils.hardware import choose_device, exact_arithmetic
+from irkit.utils.space import Space
 
 STEPS, ROUNDS = 25, 5
 A = Downsample(4)

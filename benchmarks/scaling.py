@@ -7,9 +7,9 @@ from pathlib import Path
 
 import irkit
 from benchmarks.common import central_squares, kodak_parser, megabytes, write_table
+from irkit.chain import Solver
 from irkit.metrics import psnr
 from irkit.operators import Blur, kernels
-from irkit.solvers import Solver
 
 SOLVERS: dict[str, str | Solver | None] = {
     "sequential": "sequential",

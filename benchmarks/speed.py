@@ -16,8 +16,8 @@ from benchmarks.common import Row, command, seconds, write_table
 from irkit import metrics
 from irkit import operators as ops
 from irkit.api.methods import METHODS
-from irkit.operators.matrix import Space
 from irkit.priors import Prior
+from irkit.utils.space import Space
 
 SIDES = (61, 256, 509)  # The first and the last are prime.
 OPERATORS: dict[str, Callable[[int], ops.Operator]] = {

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 import torch
 
 from irkit.chain import Chain
-from irkit.operators.matrix import Space
 from irkit.priors.base import Prior
 from irkit.schedule import Level, Schedule
 from irkit.step import Rule, Step
 from irkit.utils.checks import choice, number
+from irkit.utils.space import Space
 from irkit.utils.streams import Noise, seeds_for
 
 

@@ -17,10 +17,10 @@ import torch
 from torch import Tensor
 
 from irkit.operators.cg import Map
-from irkit.operators.matrix import Space
 from irkit.schedule import Level
 from irkit.step import Rule, Step
 from irkit.utils.checks import choice, whole_number
+from irkit.utils.space import Space
 
 
 class Transform(NamedTuple):

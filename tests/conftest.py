@@ -4,7 +4,6 @@ import torch
 import irkit
 from irkit.metrics import psnr
 from irkit.priors import GaussianMixture
-from irkit.utils import hardware
 
 
 def pytest_addoption(parser):
@@ -14,7 +13,6 @@ def pytest_addoption(parser):
 @pytest.fixture(autouse=True)
 def on_the_cpu(request, monkeypatch):
     """A GPU draws other noise from a seed, so only the tests that are about it get one."""
-    monkeypatch.setattr(hardware, "prefer_gpu", True)
     if not request.node.get_closest_marker("gpu"):
         monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")

@@ -6,10 +6,10 @@ from irkit import DDNM, Equivariance
 from irkit.equivariant import PRESETS, TRANSFORMS, equivariance_error
 from irkit.metrics import psnr
 from irkit.operators import BlockCS, Downsample
-from irkit.operators.matrix import Space
 from irkit.priors import Prior
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
+from irkit.utils.space import Space
 
 SPACE = Space((3, 8, 8), torch.float64)
 

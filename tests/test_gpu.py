@@ -9,10 +9,10 @@ import irkit
 from irkit.api.methods import METHODS
 from irkit.metrics import psnr
 from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Identity, Mask, kernels, masks
-from irkit.operators.matrix import Space
 from irkit.priors import graphs
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
+from irkit.utils.space import Space
 from irkit.utils.streams import START, Noise
 
 pytestmark = pytest.mark.gpu

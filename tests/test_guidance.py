@@ -9,9 +9,9 @@ from irkit import CDDB, DDNM, DDPG, DDRM, DPS, DiffPIR, PiGDM
 from irkit.api.methods import METHODS, find_method
 from irkit.metrics import psnr, sliced_wasserstein
 from irkit.operators import BlockCS, Blur, Downsample, Function, Mask, Nonlinear, kernels, masks
-from irkit.operators.matrix import Space
 from irkit.priors import GaussianMixture
 from irkit.problem import Problem
+from irkit.utils.space import Space
 
 SHAPE = (1, 2, 3)
 BLUR = Blur(torch.tensor([[0.6, 0.3, 0.1]]), "zero")

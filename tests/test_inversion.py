@@ -5,10 +5,10 @@ import irkit
 from irkit import DDNM
 from irkit.inversion import gradients, losses
 from irkit.operators import Downsample, Grayscale
-from irkit.operators.matrix import Space
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
 from irkit.unrolled import Unrolled
+from irkit.utils.space import Space
 from irkit.utils.streams import START
 
 SPACE = Space((3, 16, 16), torch.float64)

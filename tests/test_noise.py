@@ -2,7 +2,7 @@ import pytest
 import scipy.stats
 import torch
 
-from irkit.operators.matrix import Space
+from irkit.utils.space import Space
 from irkit.utils.streams import MEASURING, START, Noise, seeds_for
 
 SPACE = Space((3, 40, 50))

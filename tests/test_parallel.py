@@ -6,10 +6,10 @@ from irkit import DDNM, Parallel
 from irkit.book import toy_prior
 from irkit.metrics import agreement, psnr
 from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Mask, kernels, masks
-from irkit.operators.matrix import Space
 from irkit.priors import GaussianMixture
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
+from irkit.utils.space import Space
 
 OPERATORS = [
     Downsample(4),

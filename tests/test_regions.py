@@ -8,11 +8,11 @@ import torch.nn.functional as F
 import irkit
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Grayscale, Identity, Mask, kernels, masks
-from irkit.operators.matrix import Space
 from irkit.priors import DiffusionModel
 from irkit.priors.unet import UNet
 from irkit.regions.holes import boxes_around, surroundings
 from irkit.schedule import Schedule
+from irkit.utils.space import Space
 from irkit.utils.tiles import cover, feather, least_side
 
 

@@ -12,7 +12,6 @@ from irkit.ddnm_plus import DampedRule
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Function, Mask, Nonlinear, kernels, masks
 from irkit.priors import DiffusionModel
-from irkit.priors.fitting import fitted
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
 from irkit.step import Step
@@ -92,7 +91,7 @@ def test_denoising_no_noise_gives_the_image(kind, channels, tiny):
     space = Downsample(2).space_behind(x[..., ::2, ::2])
     priors = {"tiny": tiny, "gaussian": GaussianModel(space)}
     prior = priors.get(kind) or DiffusionModel(lambda x, t: x / 2, predicts=kind, size=16)
-    denoised = fitted(prior, space, "float32").denoise(x, torch.tensor(0.0))
+    denoised = prior.prepared(space, "float32").denoise(x, torch.tensor(0.0))
     torch.testing.assert_close(denoised, x)
 
 

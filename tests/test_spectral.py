@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from irkit.operators.matrix import Space
 from irkit.priors import GaussianMixture
 from irkit.spectral import VARIANCES, GaussianModel
+from irkit.utils.space import Space
 
 
 @pytest.mark.parametrize("shape", [(3, 4, 5), (1, 3, 6), (3, 1, 1)])

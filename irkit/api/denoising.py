@@ -14,12 +14,11 @@ from irkit.inputs.bands import OPPONENT, SHADES, band_weights, linear_weights, m
 from irkit.inputs.jpeg import BLOCK, block_dct, inverse_block_dct
 from irkit.inputs.noise_model import NoiseModel
 from irkit.operators.blur import smooth_length
-from irkit.operators.matrix import Space
 from irkit.priors import Prior
-from irkit.priors.fitting import fitted
 from irkit.utils.colour import luma
 from irkit.utils.filters import local_mean
 from irkit.utils.progress import with_progress
+from irkit.utils.space import Space
 from irkit.utils.tiles import map_tiles, partition
 
 # Exponents. At 1 the noise would be quite even, but the picture unlike those that the prior knows.
@@ -33,13 +32,7 @@ MARGIN = 8  # Keeps the filters from wrapping around.
 
 
 def denoise_in_tiles(
-    y: Tensor,
-    noise: NoiseModel,
-    restorer: Restorer,
-    device: torch.device,
-    tile: int,
-    *,
-    progress: bool,
+    restorer: Restorer, y: Tensor, noise: NoiseModel, device: torch.device
 ) -> Tensor:
     """:func:`remove_noise` for a picture of any size, with the prior of ``restorer``."""
 
@@ -47,13 +40,13 @@ def denoise_in_tiles(
         piece = piece[None].to(device)
         shown = piece.mean(1, keepdim=True) if noise.grey else piece
         space = Space(tuple(shown.shape[1:]), piece.dtype, device)
-        prior = fitted(restorer.prior, space, restorer.solver.precision(restorer.precision))
+        prior = restorer.prior.prepared(space, restorer.solver.precision(restorer.precision))
         prior.check(space.shape)
         change = remove_noise(shown, noise, prior) - shown
         return piece[0] + (change[0] if noise.tone is None else noise.tone.to(piece) * change[0])
 
-    boxes = partition((y.shape[1], y.shape[2]), tile // BLOCK * BLOCK)
-    return map_tiles(denoised, y, with_progress("Denoising", boxes, shown=progress), HALO)
+    boxes = partition((y.shape[1], y.shape[2]), restorer.tile // BLOCK * BLOCK)
+    return map_tiles(denoised, y, with_progress("Denoising", boxes, shown=restorer.progress), HALO)
 
 
 def remove_noise(y: Tensor, noise: NoiseModel, prior: Prior) -> Tensor:

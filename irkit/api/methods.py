@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
-from irkit.api.denoise import Denoise
+from irkit.chain import Sequential, Solver
 from irkit.ddnm import DDNM
 from irkit.deqir import DeqIR
 from irkit.fast import Fast
 from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
 from irkit.method import Method
 from irkit.parallel import Parallel
-from irkit.solvers import Sequential, Solver
 from irkit.utils.checks import choice
 
 METHODS: dict[str, Method] = {
@@ -34,7 +33,6 @@ SOLVERS = {"sequential": Sequential(), "parallel": Parallel()}
 def find_method(
     method: str | Method | None,
     *,
-    denoising: bool = False,
     published: Mapping[str, Mapping[str, Any]] | None = None,
     **changes: Any,
 ) -> Method:
@@ -45,7 +43,7 @@ def find_method(
     """
     changes = {name: value for name, value in changes.items() if value is not None}
     if method is None:
-        method = Denoise() if denoising and not changes else METHODS["fast"]
+        method = METHODS["fast"]
     elif not isinstance(method, Method):
         name, _, written = str(method).partition(":")
         name = f"ddnm-{name}" if name in EQUS else name
@@ -66,10 +64,10 @@ def find_method(
     return replace(method, **changes)
 
 
-def find_solver(solver: str | Solver | None, method: Method) -> Solver:
+def find_solver(solver: str | Solver | None, method: Method | None) -> Solver:
     """The solver that ``solver`` stands for; by default the method's own."""
     if solver is None:
-        return method if isinstance(method, Solver) else SOLVERS["sequential"]
+        return method.solver if method else Sequential()
     return solver if isinstance(solver, Solver) else SOLVERS[choice("solver", solver, SOLVERS)]
 
 

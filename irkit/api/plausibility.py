@@ -19,15 +19,14 @@ LOCAL_GAIN = 3.2  # By which the contrast of the median 16 × 16 square may grow
 CHANGE = 2.1  # How much the result may differ from its input, over the input's own contrast.
 
 
-def is_plausible(image: Tensor, y: Tensor, A: Operator) -> bool:
-    """Whether each restored ``image`` could be what ``A`` turned into the picture ``y``."""
-    sums = [float(part.kernel.sum()) for part in A.parts() if isinstance(part, Blur)]
-    if not (sums and A.picture):
+def is_plausible(images: Tensor, y: Tensor, A: Operator) -> bool:
+    """Whether each of the restored ``images`` could be what ``A`` turned into the picture ``y``."""
+    if not (A.blurs and A.picture):
         return True  # Nothing else amplifies noise much.
-    images, inputs = (v.reshape(-1, *v.shape[-3:]) for v in (image, y))
+    sums = [float(part.kernel.sum()) for part in A.parts() if isinstance(part, Blur)]
     if A.scale > 1:
         images = F.adaptive_avg_pool2d(images, (y.shape[-2], y.shape[-1]))
-    pairs = zip(map(sample_patches, images), map(sample_patches, inputs), strict=True)
+    pairs = zip(map(sample_patches, images), map(sample_patches, y), strict=True)
     return all(_resembles(after, before.nan_to_num() / math.prod(sums)) for after, before in pairs)
 
 

@@ -2,31 +2,32 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import torch
 from torch import Tensor
 
 from irkit.api.methods import find_method, find_solver
 from irkit.api.plausibility import IMPLAUSIBLE
-from irkit.api.real_pictures import RealPictures
+from irkit.api.real_noise import restore_noisy
 from irkit.api.solving import Restorer
-from irkit.api.white_noise import WhiteNoise
+from irkit.chain import Solver
 from irkit.equivariant import Equivariance
-from irkit.inputs.noise_level import NoiseLevel
+from irkit.inputs.checking import check_input
+from irkit.inputs.noise_level import NoiseLevel, choose_noise, noise_levels
 from irkit.inputs.noise_model import NoiseModel
 from irkit.inputs.value_range import warn_if_shifted
 from irkit.io.files import PathLike
 from irkit.method import Method
-from irkit.operators import Blur, Identity, Operator
+from irkit.operators import Identity, Operator
 from irkit.operators.function import as_operator
 from irkit.priors import Prior, load_prior
+from irkit.priors.loading import device_for
+from irkit.regions.restoring import TILE
 from irkit.result import Result
-from irkit.solvers import Solver
-from irkit.utils.checks import choice
+from irkit.utils.checks import choice, whole_number
 from irkit.utils.hardware import PRECISIONS, exact_arithmetic
-from irkit.utils.streams import Seed
-
-TILE = 768
+from irkit.utils.streams import Seed, seeds_for
 
 
 @torch.inference_mode(False)  # Some methods differentiate the network.
@@ -75,32 +76,32 @@ def restore(
         tile: The side of the pieces that a large photo is restored in. Memory grows with its area.
         progress: Show a progress bar.
     """
+    # Check the arguments. All that can be refused is refused before the network runs.
     changes = {"steps": steps, "equivariance": equivariance, "grid": grid}
-    sampler = find_method(method, denoising=isinstance(A, Identity), published=None, **changes)
-    engine = find_solver(solver, sampler)
+    only_denoise = isinstance(A, Identity) and all(v is None for v in (method, *changes.values()))
+    sampler = None if only_denoise else find_method(method, published=None, **changes)
+    engine, tile = find_solver(solver, sampler), whole_number("tile", tile, 128)
     choice("precision", precision, PRECISIONS)
-    A = as_operator(A, shape)
-    work = check_input(y, A, noise, shape, device, tile)
-    restorer = Restorer(sampler, engine, load_prior(prior), precision)
-    result = work.restore(restorer, seed, progress=progress)
-    if not A.picture:
+    stated = 0.0 if noise is None or isinstance(noise, NoiseModel) else noise_levels(noise)
+    given = check_input(y, as_operator(A, shape), stated, shape, device_for(prior, device))
+    seeds = seeds_for(seed, len(given.y))
+    restorer = Restorer(sampler, engine, load_prior(prior), precision, tile, progress)
+
+    # Choose the noise: for each image, the model of a photo's noise or a level of white noise.
+    noises = choose_noise(given, noise, restorer.prior)
+
+    # Solve. The restorer cuts a large image into regions.
+    if isinstance(stated, Tensor) or not any(noises):
+        result = restorer.restore(given, cast(list[float], noises), seeds)
+    else:  # Estimated noise may have to be removed first, or raised, so each image goes alone.
+        rows = enumerate(zip(noises, seeds, strict=True))
+        result = Result.joined(
+            [restore_noisy(restorer, given.select([i]), *own) for i, own in rows]
+        )
+
+    # Finish: warn of a result that looks wrong, and give it the rank that y had.
+    if not given.A.picture:
         warn_if_shifted(result.image)
     elif not result.plausible:
         warnings.warn(f"{IMPLAUSIBLE} Give a higher noise level, or none.", stacklevel=5)
-    return result
-
-
-def check_input(
-    y: Tensor,
-    A: Operator,
-    noise: NoiseLevel | NoiseModel | None,
-    shape: Sequence[int] | None,
-    device: str | torch.device | None,
-    tile: int = TILE,
-) -> RealPictures | WhiteNoise:
-    """Refuse what :func:`restore` would, with no call of the prior. The rest is ready for it."""
-    blurs = any(isinstance(part, Blur) for part in A.parts())
-    shows_noise = A.picture and (blurs or A.scale > 1 or isinstance(A, Identity))
-    if isinstance(noise, NoiseModel) or (noise is None and shows_noise):
-        return RealPictures(y, A, noise, shape, device, tile)
-    return WhiteNoise(y, A, noise, shape, device, tile)
+    return result if given.batched else result.first()

@@ -1,72 +1,136 @@
-"""From a checked problem to its result."""
+"""From a checked input with white noise to its result."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from torch import Tensor
+
+from irkit.api.plausibility import is_plausible
 from irkit.api.surround import on_canvas
-from irkit.chain import Chain
-from irkit.inputs.checking import Posed
+from irkit.chain import Chain, Solver
+from irkit.inputs.checking import Input
 from irkit.method import Method
-from irkit.operators import Blur
+from irkit.operators import Blur, Mask
+from irkit.operators.matrix import TOLERANCE
 from irkit.priors import Prior
-from irkit.priors.counted import Counted
-from irkit.priors.fitting import fitted
+from irkit.priors.wrappers import Counted
 from irkit.problem import Problem
+from irkit.regions.restoring import TILE, around_holes, in_tiles, is_large, tiles
 from irkit.result import Result
-from irkit.solvers import Solver
 from irkit.utils.tiles import Box
+
+Levels = Sequence[float]  # The standard deviation of each image's noise, on [0, 1].
 
 
 @dataclass(frozen=True)
 class Restorer:
-    """A method, its solver and a prior."""
+    """A method, its solver and a prior. All results are batches.
 
-    method: Method
+    Attributes:
+        method: ``None`` denoises. That is the prior's own task, so it needs one call and no chain.
+        keep_grey: Restore a picture whose three channels are equal as one channel.
+    """
+
+    method: Method | None
     solver: Solver
     prior: Prior
     precision: str = "auto"
+    tile: int = TILE
+    progress: bool = False
+    keep_grey: bool = True
 
-    def __call__(self, posed: Posed, seeds: Sequence[int], *, progress: bool = False) -> Result:
-        """Restore a batch. Images that need different chains are restored apart."""
-        image = posed.problem.y.new_empty(len(seeds), *posed.shape[-3:])
-        calls = rounds = 0
-        converged = True
-        for rows, part in self._parts(posed):
-            prior, problem = self._prepared(part)
-            chain = self.method.chain(prior, problem, [seeds[row] for row in rows])
-            solved = self.solver.solve(chain, progress=progress)
-            x_0 = Box(0, 0, *image.shape[-2:]).of(solved.x_0)  # Without a canvas's margin.
-            image[rows], met = part.finish(x_0, project=self.method.projects)
-            projected = self.method.projects and not problem.sigma_y.any()
-            met = met and (projected or problem.is_explained_by(solved.x_0))
-            calls, rounds = max(calls, prior.calls(len(rows))), max(rounds, solved.rounds)
-            converged = converged and solved.converged and met
-        return Result(posed.as_given(image), calls, rounds, converged, posed.noise)
+    @property
+    def projects(self) -> bool:
+        return self.method is None or self.method.projects
 
-    def check(self, posed: Posed) -> None:
-        """Refuse what ``self(posed)`` would, with no network call."""
-        self.solver.check(self.chain(posed))
+    def restore(self, given: Input, levels: Levels, seeds: Sequence[int]) -> Result:
+        """Solve ``given``: whole, or region by region if its images are large."""
+        if is_large(given, self.tile):
+            rows = enumerate(zip(levels, seeds, strict=True))
+            result = Result.joined([self._in_regions(given.select([i]), *own) for i, own in rows])
+        else:
+            result = self.solve(given, levels, seeds)
+        return replace(result, plausible=is_plausible(result.image, given.y, given.A))
 
-    def chain(self, posed: Posed) -> Chain:
-        """The chain that restores ``posed``."""
-        return self.method.chain(*self._prepared(posed))
+    def solve(self, given: Input, levels: Levels, seeds: Sequence[int]) -> Result:
+        """Solve ``given`` whole. Images that need different chains are solved apart."""
+        images, results = given.y.new_empty(len(seeds), *given.space.shape), []
+        for rows, group in self._groups(given.with_y(given.visible()), levels):
+            own_levels, own_seeds = [levels[row] for row in rows], [seeds[row] for row in rows]
+            results.append(self._solve_group(group, own_levels, own_seeds))
+            images[rows] = results[-1].image.to(images)
+        return replace(Result.costs(results, images), noise=list(levels))
 
-    def _prepared(self, posed: Posed) -> tuple[Counted, Problem]:
-        A, problem = posed.A, posed.problem
+    def chain(self, given: Input, levels: Levels) -> Chain:
+        """The chain for ``given``. What does not suit it is refused, with no network call."""
+        assert self.method is not None
+        chain = self.method.chain(*self._prepare(given.with_y(given.visible()), levels))
+        self.solver.check(chain)
+        return chain
+
+    def check(self, given: Input, levels: Levels) -> None:
+        """Refuse what :meth:`restore` would."""
+        large = is_large(given, self.tile)
+        self.chain(given.cropped(tiles(given, self.tile)[0]) if large else given, levels)
+
+    def _in_regions(self, given: Input, level: float, seed: int) -> Result:
+        solve = replace(self, progress=False).solve
+        if isinstance(given.A, Mask) and level == 0:
+            least = max(self.prior.size or (0,))
+            return around_holes(solve, given, seed, self.tile, least, self.progress)
+        return in_tiles(solve, given, level, seed, self.tile, self.projects, self.progress)
+
+    def _solve_group(self, given: Input, levels: Levels, seeds: Sequence[int]) -> Result:
+        prior, problem = self._prepare(given, levels)
+        if self.method is None:
+            prior.check(problem.space.shape)
+            x_0 = prior.denoise(problem.y, problem.sigma_y.clamp(min=1e-4))
+            solved = Result((x_0 + 1) / 2, 1, 1, True)
+        else:
+            chain = self.method.chain(prior, problem, seeds)
+            solved = self.solver.solve(chain, progress=self.progress)
+
+        image = Box(0, 0, *given.size).of(solved.image)  # Without a canvas's margin.
+        if self.projects and not any(levels):
+            image, explained = project(given, image)
+        else:
+            explained = problem.is_explained_by(solved.x_0)
+        return Result(image, prior.calls(len(seeds)), solved.rounds, solved.converged and explained)
+
+    def _prepare(self, given: Input, levels: Levels) -> tuple[Counted, Problem]:
+        """The problem in the prior's units, and the prior made ready for it."""
+        y, A, shape = given.y, given.A, given.space.shape
+        sigma_y = y.new_tensor(levels)
         # With no noise, y is exactly what the operator gives, and that mirrors the image.
-        extensible = problem.sigma_y.all() and self.prior.takes_any_size
+        extensible = all(levels) and self.prior.takes_any_size
         if isinstance(A, Blur) and A.boundary == "unknown" and not A.cutoff and extensible:
-            canvas = on_canvas(problem.y, A.kernel, problem.sigma_y)
-            problem = Problem.of(canvas, A.circular, problem.sigma_y.flatten())
-        ready = fitted(self.prior, problem.space, self.solver.precision(self.precision))
-        return Counted(ready), problem.from_unit_range()
+            y, A = on_canvas(y, A.kernel, sigma_y.view(-1, 1, 1, 1)), A.circular
+            shape = tuple(y.shape[1:])
+        problem = Problem.of(y, A, sigma_y, shape).from_unit_range()
+        prior = self.prior.prepared(problem.space, self.solver.precision(self.precision))
+        return Counted(prior), problem
 
-    def _parts(self, posed: Posed) -> Iterator[tuple[list[int], Posed]]:
-        groups: dict[tuple[object, ...], list[int]] = {}
-        levels = posed.problem.sigma_y.flatten().tolist()
-        for row, (level, grey) in enumerate(zip(levels, posed.grey, strict=True)):
-            own = (level, row if posed.A.per_image else None) if self.method.adaptive else ()
-            own = (level, row) if self.method.sensitive else own
-            groups.setdefault((grey, level > 0 and isinstance(posed.A, Blur), *own), []).append(row)
-        for rows in groups.values():
-            yield rows, posed.select(rows)
+    def _groups(self, given: Input, levels: Levels) -> Iterator[tuple[list[int], Input]]:
+        """The rows that can share a chain, and their input."""
+        y, method, groups = given.y, self.method, dict[tuple[object, ...], list[int]]()
+        rgb = self.keep_grey and given.A.picture and y.shape[1] == 3
+        adaptive, sensitive = (method.adaptive, method.sensitive) if method else (False, False)
+        for row, level in enumerate(levels):
+            grey = rgb and bool((y[row] == y[row, :1]).all())
+            alone = sensitive or (adaptive and given.A.per_image)
+            key = grey, level if adaptive else level > 0, row if alone else None
+            groups.setdefault(key, []).append(row)
+        for (grey, *_), rows in groups.items():
+            group = given.select(rows)
+            yield rows, group.with_y(group.y[:, :1]) if grey else group
+
+
+def project(given: Input, x: Tensor) -> tuple[Tensor, bool]:
+    """Project ``x`` onto the images that give a noise-free ``y``, and say if it now does.
+
+    This ends what the steps' few conjugate-gradient iterations began. It works on [0, 1], which
+    undoes the rounding of the change of range, so that known pixels come back bit for bit.
+    """
+    y, A = given.y, given.A.matrix(given.space)
+    x = x + A.pinv(y - A(x), TOLERANCE / 2)
+    return x, bool((y - A(x)).abs().max() <= TOLERANCE * y.abs().max().clamp(min=1))

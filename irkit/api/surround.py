@@ -12,8 +12,8 @@ from torch.fft import irfft2, rfft2
 
 from irkit.operators.blur import smooth_length, transfer_function
 from irkit.operators.cg import conjugate_gradients
-from irkit.operators.matrix import Space
 from irkit.spectral import GaussianModel
+from irkit.utils.space import Space
 
 GAP = 8  # Pixels of margin beyond the kernel's size, over which opposite edges meet.
 ITERATIONS = 30

@@ -9,11 +9,10 @@ from torch import Tensor
 
 from irkit.book.figures import use_style
 from irkit.io.files import PathLike
-from irkit.operators.matrix import Space
 from irkit.priors import Prior, load_prior
-from irkit.priors.fitting import fitted
 from irkit.schedule import Level
 from irkit.utils import hardware
+from irkit.utils.space import Space
 
 
 def start(prior: Prior | PathLike = "tiny") -> Prior:
@@ -59,7 +58,7 @@ class Anywhere(Prior):
         return self.prior.fingerprint()
 
     def _for(self, x: Tensor) -> Prior:
-        return fitted(self.prior, Space(tuple(x.shape[1:]), x.dtype, self.host), self.precision)
+        return self.prior.prepared(Space(tuple(x.shape[1:]), x.dtype, self.host), self.precision)
 
 
 class ReportClaims(ast.NodeTransformer):

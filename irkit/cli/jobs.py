@@ -29,11 +29,11 @@ def run_jobs(
     args: Namespace, restore: Callable[[Job, Prior], Result], reads: Sequence[Path] = ()
 ) -> None:
     """``restore`` each input. ``reads`` are further files that must not be written over."""
-    device = choose_device(args.device)
+    choose_device(args.device)  # A wrong one is refused before any file is read.
 
     def read(pair: Pair) -> tuple[Job, Picture | None]:
         job = _read(pair, args)
-        job.check(device)
+        job.check()
         return job, job.picture
 
     others = [*reads, *tasks.damage(args).files(), *filter(Path.is_file, [Path(args.prior)])]
@@ -42,7 +42,7 @@ def run_jobs(
     hints = [NO_COLOURS] * (args.prior == "tiny" and "guide" not in args and not args.quiet)
 
     def work(job: Job, pair: Pair) -> None:
-        result = restore(job, prior)
+        result = restore(job := job.with_estimates(), prior)
         picture = replace(job.picture_of(result), permissions=permissions_of(pair.source))
         save_picture(picture, pair.free_target(), keep_location=args.keep_location)
         if not result.converged:

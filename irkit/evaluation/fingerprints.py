@@ -9,19 +9,18 @@ import torch
 from torch import Tensor
 
 from irkit.chain import Chain
-from irkit.operators.matrix import ClosedForm, Matrix, Space
-from irkit.priors import Prior
-from irkit.priors.counted import Counted
+from irkit.operators.cg import Map
+from irkit.operators.matrix import ClosedForm, Matrix
+from irkit.priors.wrappers import Wrapper
+from irkit.utils.space import Space
 
 Fingerprint = list[float]
 STEPS = 32  # Of a longer chain, this many are tried.
 TOLERANCE = 1e-3  # Rounding differs between machines, and a pseudo-inverse amplifies it.
 
 
-class StandIn(Counted):
+class StandIn(Wrapper):
     """``prior`` with a cheap denoiser in place of its own. It is neither linear nor symmetric."""
-
-    __call__ = Prior.__call__
 
     def denoise(self, x: Tensor, sigma: Tensor) -> Tensor:
         return ((x + x.roll((1, 2), (-2, -1)) / 2) / (1.5 + sigma)).tanh()
@@ -32,9 +31,10 @@ def probe_image(space: Space, seed: int = 0) -> Tensor:
     return space.adopt(torch.rand(1, *space.shape, generator=torch.Generator().manual_seed(seed)))
 
 
-def of_operator(A: Matrix, space: Space) -> Fingerprint:
+def of_operator(A: Map, space: Space) -> Fingerprint:
     y = A(probe_image(space))
-    maps = [A.adjoint] * A.linear + [A.pinv] * isinstance(A, ClosedForm)
+    maps = [A.adjoint] if isinstance(A, Matrix) else []
+    maps += [A.pinv] if isinstance(A, ClosedForm) else []
     return _projected([y, *(back(y) for back in maps)])
 
 

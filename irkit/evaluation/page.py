@@ -11,7 +11,6 @@ from irkit.evaluation.plan import Plan
 from irkit.evaluation.store import Store
 from irkit.io.picture import Picture
 from irkit.io.writing import encode
-from irkit.operators.matrix import Space
 
 STYLE = """
     body { font: 15px system-ui, sans-serif; margin: 1em }
@@ -60,11 +59,10 @@ def _grid(plan: Plan, store: Store, images: Sequence[str], task: str) -> Iterato
             continue
         x = plan.photo(name).to(plan.device)
         y, A = plan.measure(x[None], [photos.seed_of(name, plan.seed)], task)
-        linear = A.matrix(Space(tuple(x.shape), x.dtype, x.device)).linear
-        if A.picture or (not linear and y.ndim == 4 and y.shape[1] in (1, 3)):
+        if A.picture or (not A.linear and y.ndim == 4 and y.shape[1] in (1, 3)):
             panels = [("y", _png(y[0]))]
         else:
-            panels = [("A†y", _png(A.pinv(y, x.shape)[0]))] if linear else []
+            panels = [("A†y", _png(A.pinv(y, x.shape)[0]))] if A.linear else []
         for row in rows:
             score = f", {row.scores['psnr']:.2f} dB" if "psnr" in row.scores else ""
             panels.append((row.method + score, row.picture or b""))

@@ -13,20 +13,20 @@ from irkit import metrics
 from irkit.api.measurement import degrade
 from irkit.api.methods import find_solver
 from irkit.api.solving import Restorer
+from irkit.chain import Solver
 from irkit.evaluation import fingerprints, photos
 from irkit.evaluation.meter import metered
 from irkit.evaluation.store import VERSION, Row, Scope, Settings
-from irkit.inputs.checking import Posed, pose
+from irkit.inputs.checking import Input, check_input
 from irkit.io.picture import Picture
 from irkit.io.writing import encode
 from irkit.method import Method
 from irkit.operators import Operator
-from irkit.operators.matrix import Space
 from irkit.operators.probing import signature
 from irkit.priors import Prior
 from irkit.result import Result
-from irkit.solvers import Solver
 from irkit.tasks import Task
+from irkit.utils.space import Space
 
 BASELINE = "pinv"  # A†y, which needs no prior.
 OF_SETS = ("fid", "kid")
@@ -79,9 +79,9 @@ class Plan:
             settings[name, None] = {
                 f"task {name}": f"{A}{varies}, noise {task.noise:g}",
                 f"signature of {name}": signature(A, space),
-                f"fingerprint of {name}": fingerprints.of_operator(drawn.matrix(space), space),
+                f"fingerprint of {name}": fingerprints.of_operator(drawn.at(space), space),
             }
-            posed = self._pose(y, drawn, name)
+            given = self._input(y, drawn, name)
             for label in self.methods:
                 method = self.method(name, label)
                 settings[name, label] = {f"method {label} on {name}": str(method or "A†y")}
@@ -90,7 +90,7 @@ class Plan:
                         self._restorer(method), prior=fingerprints.StandIn(self.prior)
                     )
                     settings[name, label][f"fingerprint of {label} on {name}"] = (
-                        fingerprints.of_chain(restorer.chain(posed), projects=method.projects)
+                        fingerprints.of_chain(restorer.chain(*given), projects=method.projects)
                     )
         return settings
 
@@ -114,12 +114,12 @@ class Plan:
         """Refuse, before any slow work, each pair of task and method that would be refused."""
         grey = torch.full((1, self.prior.channels, self.size, self.size), 0.5, device=self.device)
         for task in self.tasks:
-            posed = self._pose(*self.measure(grey, [0], task), task)
+            given, levels = self._input(*self.measure(grey, [0], task), task)
             for name in self.methods:
                 try:
                     if method := self.method(task, name):
-                        self._restorer(method).check(posed)
-                    elif not posed.problem.A.linear:
+                        self._restorer(method).chain(given, levels)
+                    elif not given.A.linear:
                         raise ValueError("a non-linear operator has no pseudo-inverse.")
                 except ValueError as error:
                     raise ValueError(f"{name} cannot run {task}: {error}") from error
@@ -144,7 +144,7 @@ class Plan:
         y, A = self.measure(x, seeds, batch.task)
         with metered(self.device) as cost:
             if method := self.method(batch.task, batch.method):
-                result = self._restorer(method)(self._pose(y, A, batch.task), seeds)
+                result = self._restorer(method).solve(*self._input(y, A, batch.task), seeds)
             else:
                 result = Result(A.pinv(y, x.shape[1:]), 0, 0, True, 0.0)
         image = result.image.nan_to_num(0, 1, 0)  # A method that blew up scores badly.
@@ -170,12 +170,14 @@ class Plan:
         ]
 
     def _restorer(self, method: Method) -> Restorer:
-        return Restorer(method, find_solver(self.solver, method), self.prior, self.precision)
-
-    def _pose(self, y: Tensor, A: Operator, task: str) -> Posed:
         # As in the papers, a grey photo is restored in colour like any other.
-        shape = self.prior.channels, self.size, self.size
-        return pose(y, A, self.tasks[task].noise, shape, self.device, keep_grey=False)
+        solver = find_solver(self.solver, method)
+        return Restorer(method, solver, self.prior, self.precision, keep_grey=False)
+
+    def _input(self, y: Tensor, A: Operator, task: str) -> tuple[Input, list[float]]:
+        """The checked measurements of a task, and their noise levels."""
+        shape, noise = (self.prior.channels, self.size, self.size), self.tasks[task].noise
+        return check_input(y, A, noise, shape, self.device), [noise] * len(y)
 
     def _scores(
         self, image: Tensor, x: Tensor, y: Tensor, A: Operator

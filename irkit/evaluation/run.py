@@ -10,16 +10,18 @@ from pathlib import Path
 
 import torch
 
-from irkit import sharding
+from irkit.chain import Solver
 from irkit.evaluation import photos
 from irkit.evaluation.plan import Batch, Plan
+from irkit.evaluation.processes import gathered, joined
 from irkit.evaluation.report import Evaluation, foreign_files, write_report
 from irkit.evaluation.store import STORE, Store, opened
 from irkit.io.files import PathLike, check_writable, locked, permissions_of
 from irkit.method import Method
 from irkit.metrics import VARIANTS
 from irkit.priors import Prior, load_prior
-from irkit.solvers import Solver
+from irkit.priors.loading import device_for
+from irkit.priors.sharded import Sharded, rank, world
 from irkit.tasks import Task, find_tasks
 from irkit.utils.checks import choice, whole_number
 from irkit.utils.hardware import PRECISIONS, exact_arithmetic
@@ -96,7 +98,7 @@ def evaluate(
     if limit is not None:
         paths = dict(islice(paths.items(), whole_number("limit", limit, 1)))
 
-    with sharding.joined(device) as here:
+    with joined(device_for(prior, device)) as here:
         ready = load_prior(prior)
         size = (ready.size or (256,))[0] if size is None else whole_number("size", size, 1, 4096)
         plan = Plan(
@@ -104,7 +106,7 @@ def evaluate(
             {task.name: task for task in found},
             labelled,
             [name for name in VARIANTS if name in metrics],
-            sharding.Sharded(ready) if shard == "rounds" else ready,
+            Sharded(ready) if shard == "rounds" else ready,
             size,
             preprocessing,
             solver,
@@ -119,7 +121,7 @@ def evaluate(
 def _run(
     plan: Plan, output: Path, batch: int, keep: int, *, overwrite: bool, progress: bool
 ) -> Evaluation | None:
-    first = sharding.rank() == 0  # Only it touches the output, so machines need share no disk.
+    first = rank() == 0  # Only it touches the output, so machines need share no disk.
     if first and not overwrite:
         _check_reports(output)
     digests, skipped = _survey(plan)
@@ -142,15 +144,15 @@ def _run(
                 remade = set(product(digests, plan.tasks, plan.methods)) if overwrite else set()
                 store.settle(plan.settings, remade)
             pending = list(_pending(plan, digests, store.digests(), batch))
-        pending = sharding.gathered(pending)[0]
+        pending = gathered(pending)[0]
 
-        together = isinstance(plan.prior, sharding.Sharded)
-        width, mine = (1, 0) if together else (sharding.world(), sharding.rank())
+        together = isinstance(plan.prior, Sharded)
+        width, mine = (1, 0) if together else (world(), rank())
         total = sum(len(work.images) for work in pending)
         with progress_bar("Evaluating", total, shown=progress and first) as bar:
             for turn in (pending[i : i + width] for i in range(0, len(pending), width)):
                 rows = plan.rows(turn[mine], kept) if mine < len(turn) else []
-                for theirs in sharding.gathered(rows)[:width]:
+                for theirs in gathered(rows)[:width]:
                     if first:
                         store.add(theirs)
                         bar.update(len(theirs))
@@ -186,12 +188,12 @@ def _is_from_version_1(plan: Plan, store: Store) -> bool:
 def _survey(plan: Plan) -> tuple[dict[str, str], dict[str, str]]:
     """The digest of each photo that can be read, and for each of the others why it cannot."""
     digests, skipped, names = {}, {}, list(plan.photos)
-    for name in names[sharding.rank() :: sharding.world()]:
+    for name in names[rank() :: world()]:
         try:
             digests[name] = photos.digest(plan.photo(name))
         except (ValueError, OSError) as error:
             skipped[name] = photos.as_text(str(error))
-    for theirs, missed in sharding.gathered((digests, skipped)):
+    for theirs, missed in gathered((digests, skipped)):
         digests, skipped = digests | theirs, skipped | missed
     if not digests:
         reason = next(iter(skipped.values()), "")

@@ -1,149 +1,146 @@
-"""From a user's measurement to a checked problem, before any slow work."""
+"""Checking a user's ``y`` and ``A``, before any slow work."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from irkit.inputs.noise_level import NoiseLevel, choose_noise, noise_levels
-from irkit.inputs.value_range import check_range
-from irkit.operators import Function, Nonlinear, Operator, check_operator
-from irkit.operators.function import as_operator
-from irkit.operators.matrix import Space
-from irkit.operators.probing import measured
-from irkit.priors import Prior
-from irkit.priors.fitting import fitted
-from irkit.problem import Problem
+from irkit.inputs.estimation import sample_patches
+from irkit.inputs.value_range import check_picture_range, check_range
+from irkit.io.reading import MAX_FILE_PIXELS
+from irkit.operators import Function, Mask, Nonlinear, Operator, check_operator
+from irkit.operators.matrix import measured
+from irkit.operators.photographic import is_photographic, known_pixels
 from irkit.utils.hardware import choose_device
+from irkit.utils.space import Space
 from irkit.utils.tensors import check_finite, check_floats
+from irkit.utils.tiles import Box, partition
 
 MAX_PIXELS = 4096**2  # In an image that is restored whole.
-TOLERANCE = 1e-5  # How closely a noise-free result must reproduce its measurement.
+SECTION = 768  # The side of the sections that a larger image is inspected in.
 
 
 @dataclass(frozen=True)
-class Posed:
-    """A user's problem as a batch on [0, 1], and the way back to the user's form.
+class Input:
+    """A checked measurement.
 
     Attributes:
-        problem: On the device that will solve it.
-        grey: For each image, whether it is a grey picture that is stored as RGB.
-        noise: Each image's level; a bare number if ``y`` was no batch.
-        shape: Of the result.
-        home: The device of ``y``.
+        y: A batch, on [0, 1] and on the user's device.
+        space: That of the images behind it, on the device that will restore them.
+        batched: Whether the user gave a batch.
     """
 
-    problem: Problem
+    y: Tensor
     A: Operator
-    grey: list[bool]
-    noise: float | list[float]
-    shape: tuple[int, ...]
-    home: torch.device
+    space: Space
+    batched: bool = True
 
-    def select(self, rows: list[int]) -> "Posed":
-        """Some of the images. If all of them are grey, they get one channel, and so stay grey."""
-        y, shape = self.problem.y[rows], self.problem.space.shape
-        if all(self.grey[row] for row in rows):
-            y, shape = y[:, :1], (1, *shape[1:])
-        A = self.A if len(rows) == len(self.grey) else self.A.for_rows(rows)
-        problem = Problem.of(y, A, self.problem.sigma_y[rows].flatten(), shape)
-        return replace(self, problem=problem, A=A, grey=[False] * len(rows))
+    @property
+    def size(self) -> tuple[int, int]:
+        """The height and width of the restored images."""
+        return self.space.shape[1], self.space.shape[2]
 
-    def prepare(self, prior: Prior, precision: str) -> Prior:
-        """Fit ``prior`` to the problem's device, size and channels."""
-        return fitted(prior, self.problem.space, precision)
+    def select(self, rows: list[int]) -> "Input":
+        """Some of the images."""
+        whole = len(rows) == len(self.y)
+        return self if whole else replace(self, y=self.y[rows], A=self.A.for_rows(rows))
 
-    def as_given(self, images: Tensor) -> Tensor:
-        """A batch of results, with the rank and on the device that ``y`` had."""
-        return images.reshape(self.shape).to(self.home)
+    def with_y(self, y: Tensor) -> "Input":
+        """This input with other values. A grey picture may have lost two equal channels."""
+        channels = self.space.shape[0] if y.shape == self.y.shape else y.shape[1]
+        return replace(self, y=y, space=self.space._replace(shape=(channels, *self.size)))
 
-    def finish(self, x_0: Tensor, *, project: bool = True) -> tuple[Tensor, bool]:
-        """The images on [0, 1] for a chain's last state, and whether they meet the measurement.
+    def cropped(self, box: Box) -> "Input":
+        """The measurement of one part of the images, if the operator is local."""
+        space = self.space._replace(shape=(self.space.shape[0], *box.size))
+        return Input(box.shrunk(self.A.scale).of(self.y), self.A.cropped(box), space)
 
-        With ``project``, noise-free images are projected once more, in full and on [0, 1]. This
-        ends what the steps' few conjugate-gradient iterations began, and undoes the rounding of the
-        change of range, so that known pixels come back bit for bit.
-        """
-        x, y, A = (x_0 + 1) / 2, self.problem.y, self.problem.A
-        exact = (self.problem.sigma_y == 0).view(-1, *[1] * (y.ndim - 1))
-        met = x.isfinite().all()
-        if project and exact.any():
-            x = x + A.pinv(exact * (y - A(x)), TOLERANCE / 2)
-            met = (exact * (y - A(x))).abs().max() <= TOLERANCE * y.abs().max().clamp(min=1)
-        return x, bool(met)
+    def sections(self) -> list["Input"]:
+        """This input in parts that are small enough to build the operator's matrix for."""
+        if self.A.reach is None or max(self.size) <= 2 * SECTION:
+            return [self]
+        return list(map(self.cropped, partition(self.size, SECTION // self.A.scale * self.A.scale)))
+
+    def visible(self) -> Tensor:
+        """``y`` on the restoring device, and 0 under holes: what lies there has no effect."""
+        return self.y.to(self.space.device).where(measured(self.A.at(self.space), self.space), 0)
 
 
-def pose(
+def check_input(
     y: Tensor,
-    A: Operator | Callable[[Tensor], Tensor],
-    noise: NoiseLevel | None = None,
+    A: Operator,
+    noise: float | Tensor = 0.0,
     shape: Sequence[int] | None = None,
     device: str | torch.device | None = None,
-    *,
-    keep_grey: bool = True,
-) -> Posed:
+) -> Input:
     """Check the arguments of :func:`irkit.restore` that describe the measurement.
 
-    With ``keep_grey``, pictures whose three channels are all equal are restored as one channel.
+    ``noise`` is how far the values of each image may stray from the range that ``A`` gives.
     """
-    check_floats("y", y)
-    A, home = as_operator(A, shape), y.device
-    if device is None and any(isinstance(part, Function) for part in A.parts()):
-        device = home  # The tensors inside a user's function cannot be moved.
-    y = y.detach().to(choose_device(device))
     space = image_space(y, A, shape)
-    check_size(space)
     batched = y.shape != A.measurement_shape(space)
-    y, final = (y, (len(y), *space.shape)) if batched else (y[None], space.shape)
-    levels = None if noise is None else noise_levels(noise, len(y))
-
-    for function, its_space in _functions(A, space):
-        if isinstance(function, Nonlinear):
-            function.check_gradient(its_space)
-        else:
-            check_operator(function, its_space.shape, dtype=space.dtype, device=space.device)
-    seen = measured(A.matrix(space), space)
-    if len(seen) not in (1, len(y)):
-        raise ValueError(f"Got {len(seen)} masks for {len(y)} image(s). Give one for each, or one.")
-    y = y.where(seen, 0)  # Whatever lies under a hole has no effect on anything.
-    check_finite("y", y)
-    grey = [False] * len(y)
-    if keep_grey and A.picture and y.shape[1] == 3:
-        grey = (y == y[:, :1]).flatten(1).all(1).tolist()
-
-    if A.matrix(space).linear:
-        levels = choose_noise(y, A, space) if levels is None else levels
-        check_range(y, A.matrix(space), space, levels, picture=A.picture)
-    elif levels is None:
-        levels = noise_levels(0, len(y))
-    used = levels.tolist() if batched else levels.item()
-    return Posed(Problem.of(y, A, levels, space.shape), A, grey, used, final, home)
+    y = y.detach() if batched else y.detach()[None]
+    # The tensors inside a user's function cannot be moved, so by default it runs where y is.
+    if device is not None or not any(isinstance(part, Function) for part in A.parts()):
+        space = space._replace(device=y.new_empty(0, device=choose_device(device)).device)
+    _check_parts(A, space, len(y))
+    levels = torch.as_tensor(noise).flatten()
+    if len(levels) not in (1, len(y)):
+        raise ValueError(
+            f"Got {len(levels)} noise levels for {len(y)} image(s). Give 1 or {len(y)}."
+        )
+    given = Input(y, A, space, batched)
+    _check_values(given, levels.expand(len(y)))
+    return given
 
 
 def image_space(y: Tensor, A: Operator, shape: Sequence[int] | None) -> Space:
-    """The space of the images behind a user's ``y``."""
+    """The space of the images behind a user's ``y``. This reads no value, and takes no time."""
     check_floats("y", y)
     if A.picture and y.ndim >= 3 and y.shape[-3] > 4 and y.shape[-1] in (3, 4):
         raise ValueError(
             f"y has shape {tuple(y.shape)}, which looks like (H, W, C). Channels come first: "
             "use permute(2, 0, 1), and leave opacity out."
         )
-    return A.space_behind(y, shape)
-
-
-def check_size(space: Space) -> None:
-    if math.prod(space.shape[1:]) > MAX_PIXELS:
+    space = A.space_behind(y, shape)
+    limit, whole = (MAX_FILE_PIXELS, "") if A.reach is not None else (MAX_PIXELS, " when whole")
+    if math.prod(space.shape[1:]) > limit:
         raise ValueError(
             f"The restored image would be {space.shape[1]}×{space.shape[2]}, past the limit of "
-            f"{MAX_PIXELS / 1e6:.1f} megapixels for an image restored whole. Restore a crop."
+            f"{limit / 1e6:.3g} megapixels{whole}. Restore a crop, or use a smaller scale."
         )
+    return space
 
 
-def _functions(A: Operator, space: Space) -> Iterator[tuple[Function, Space]]:
-    """The parts of ``A`` that the user wrote, each with the images that reach it."""
+def _check_parts(A: Operator, space: Space, count: int) -> None:
+    """Check each part of ``A`` on the images that reach it."""
     for part in A.parts():
-        if isinstance(part, Function):
-            yield part, space
+        if isinstance(part, Nonlinear):
+            part.check_gradient(space)
+        elif isinstance(part, Function):
+            check_operator(part, space.shape, dtype=space.dtype, device=space.device)
+        elif isinstance(part, Mask) and part.per_image and len(part.keep) != count:
+            raise ValueError(
+                f"Got {len(part.keep)} masks for {count} image(s). Give one for each, or one."
+            )
         space = space._replace(shape=part.measurement_shape(space))
+
+
+def _check_values(given: Input, levels: Tensor) -> None:
+    """Refuse NaN, and values that no image in [0, 1] gives, unless they lie under a hole."""
+    if not is_photographic(given.A):
+        for section in given.sections():
+            check_finite("y", y := section.visible())
+            if given.A.linear:
+                A = section.A.matrix(section.space)
+                check_range(y, A, section.space, levels, picture=given.A.picture)
+        return
+    for row, photo in enumerate(given.y):  # A few patches show a photo's range.
+        if (keep := known_pixels(given.A.for_rows([row]))) is not None:
+            photo = photo.where(keep.to(photo.device), 0)
+        check_finite("y", photo)
+        known = torch.ones(()).expand(photo.shape[1:]) if keep is None else keep
+        y, white = (torch.cat(list(sample_patches(v)), 1)[None] for v in (photo, known[None]))
+        check_picture_range(y, white, levels[row])

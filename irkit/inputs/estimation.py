@@ -107,6 +107,23 @@ def noise_model(patches: Tensor, readings: network.Readings) -> NoiseModel:
     )
 
 
+def white_levels(y: Tensor, white: Tensor) -> Tensor:
+    """The level of white noise that stands for the noise of each picture in the batch ``y``.
+
+    ``white`` is the measurement of a white image: where that is uneven, the pattern is the
+    operator's and no noise. Measurements that are not laid out as pictures give 0.
+    """
+    levels = torch.zeros(len(y), dtype=torch.float64)
+    if y.ndim == 4:
+        for i, (picture, pattern) in enumerate(zip(y, white.expand_as(y), strict=True)):
+            even = (pattern - pattern.abs().amax((1, 2), keepdim=True)).abs().amax(0) < 0.05
+            keep = even if pattern.max() > 0.05 else None  # A derivative has no pattern.
+            parts = [picture] if len(picture) == 3 else picture.split(1)
+            if keep is None or keep.float().mean() > 0.2:
+                levels[i] = max(estimate_noise(part, keep).level for part in parts)
+    return levels
+
+
 def estimate_blur(y: Tensor, keep: Tensor | None = None) -> float:
     """The standard deviation, in pixels, of the Gaussian blur of one picture ``(C, H, W)``.
 

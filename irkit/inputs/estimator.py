@@ -2,7 +2,6 @@
 
 from functools import cache
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -16,11 +15,12 @@ from irkit.inputs.bands import (
     linear_weights,
     mix_channels,
 )
+from irkit.io.files import ASSETS
 from irkit.io.storage import Format
 from irkit.utils.filters import fine_detail, local_mean
 from irkit.utils.hardware import has_bfloat16
 
-BUNDLED = Path(__file__).parent.parent / "assets" / "estimator.safetensors"
+BUNDLED = ASSETS / "estimator.safetensors"
 ESTIMATOR = Format("noise estimator", version=1)
 PATCH = 64  # The side of the patches that it looks at.
 CELL = 8  # Pixels for each of its last features, along a side.

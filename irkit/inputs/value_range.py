@@ -5,9 +5,10 @@ import warnings
 
 from torch import Tensor
 
-from irkit.inputs.noise_level import white_levels
-from irkit.operators.matrix import Matrix, Space
+from irkit.inputs.estimation import white_levels
+from irkit.operators.matrix import Matrix
 from irkit.operators.probing import stretch
+from irkit.utils.space import Space
 from irkit.utils.tensors import check_finite, check_floats
 
 

@@ -10,15 +10,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from irkit.api.solving import project
 from irkit.ddnm import DDNM
-from irkit.inputs.checking import pose
+from irkit.inputs.checking import check_input
 from irkit.inputs.noise_level import needs_noise
 from irkit.inputs.value_range import images_like
 from irkit.inversion import gradients, losses, optimisers
 from irkit.io.files import PathLike
 from irkit.operators import Operator
+from irkit.operators.function import as_operator
 from irkit.priors import Prior, load_prior
-from irkit.priors.counted import Counted
+from irkit.priors.loading import device_for
+from irkit.priors.wrappers import Counted
+from irkit.problem import Problem
 from irkit.result import Result
 from irkit.utils.checks import choice, number, whole_number
 from irkit.utils.hardware import exact_arithmetic
@@ -41,8 +45,8 @@ class Inversion(Result):
         losses: The mean loss of each iteration.
     """
 
-    x_T: Tensor = field(repr=False)
-    losses: list[float] = field(repr=False)
+    x_T: Tensor = field(repr=False, kw_only=True)
+    losses: list[float] = field(repr=False, kw_only=True)
 
 
 @torch.inference_mode(False)
@@ -91,26 +95,27 @@ def invert(
     default = optimisers.MATCHING_RATE if matching else default
     rate = default if rate is None else number("rate", rate, 0, 100, above=True)
     method = DDNM(eta, steps)
-    posed = pose(y, A, 0.0, shape, device, keep_grey=False)
-    problem = posed.problem
-    if math.prod(problem.space.shape[1:]) > MAX_PIXELS:
+    given = check_input(y, as_operator(A, shape), 0.0, shape, device_for(prior, device))
+    if math.prod(given.size) > MAX_PIXELS:
         raise ValueError(
             f"Inversion holds dozens of copies of the image, and takes {MAX_PIXELS / 1e6:.1f} "
             "megapixels at most. Use a crop, or for colours: irkit restore --reference."
         )
-    if needs_noise(posed.A, problem.space):
+    if not given.A.linear or needs_noise(given):
         raise ValueError(
             f"Inversion trusts y exactly, which under {A} would keep or amplify its noise. "
             "Use it for super-resolution, inpainting or colorization."
         )
-    fitted = guide if loss == "l2" else _resized(guide, problem.space.shape[1:])
-    g = 2 * images_like("The guide", fitted, problem.space, len(problem.y)) - 1
+    given = given.with_y(given.visible())
+    problem = Problem.of(given.y, given.A, 0.0, given.space.shape).from_unit_range()
+    resized = guide if loss == "l2" else _resized(guide, problem.space.shape[1:])
+    g = 2 * images_like("The guide", resized, problem.space, len(problem.y)) - 1
     distance = _find_loss(loss)
     if distance(g, g).shape != (len(g),):
         raise ValueError(f"The loss must give one value for each of the {len(g)} image(s).")
 
-    counted = Counted(posed.prepare(load_prior(prior), "float32"))
-    chain = method.chain(counted, problem.from_unit_range(), seed)
+    counted = Counted(load_prior(prior).prepared(problem.space, "float32"))
+    chain = method.chain(counted, problem, seed)
     objective = partial(_against, distance, g)
     if matching:
         trials = optimisers.match(chain, objective, g, rate)
@@ -122,11 +127,10 @@ def invert(
         trials = optimisers.descend(chain, objective, getattr(gradients, optimiser), rate)
 
     x_T, x_0, history = _best(islice(trials, iterations), iterations, progress=progress)
-    image, met = posed.finish(x_0)
-    calls = counted.calls(len(g))
-    return Inversion(
-        posed.as_given(image), calls, calls, met, posed.noise, x_T.to(posed.home), history
-    )
+    image, explained = project(given, (x_0 + 1) / 2)
+    calls, image, x_T = counted.calls(len(g)), image.to(y.device), x_T.to(y.device)
+    result = Inversion(image, calls, calls, explained, [0.0] * len(g), x_T=x_T, losses=history)
+    return result if given.batched else result.first()
 
 
 def _best(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,34 +10,41 @@ from torch import Tensor
 
 from irkit import operators as ops
 from irkit.api.plausibility import IMPLAUSIBLE
-from irkit.api.real_pictures import known_pixels
-from irkit.api.restoration import check_input, restore
+from irkit.api.restoration import restore
 from irkit.api.surround import on_canvas
+from irkit.inputs.checking import image_space
 from irkit.inputs.estimation import WIDTHS, estimate_blur, estimate_noise
+from irkit.inputs.noise_level import noise_levels
 from irkit.inputs.noise_model import NoiseModel
 from irkit.io.picture import Picture
 from irkit.io.reading import load_picture
-from irkit.operators.matrix import Shape, Space
+from irkit.operators.photographic import known_pixels
 from irkit.photo import drawn
 from irkit.photo.colour import check_hints, colorize, grey_to_colour
-from irkit.photo.cutout import fill_hidden
 from irkit.photo.damage import KERNELS, MASKS, Damage
 from irkit.photo.old import restore_old_photo
 from irkit.result import Result
+from irkit.utils.filters import fill_hidden
+from irkit.utils.space import Shape, Space
 
 Read = Callable[[str], Picture]  # From the name of a file.
 
 
 @dataclass(frozen=True)
 class Job:
-    """The arguments of a restoration, and the picture whose other properties its result takes."""
+    """The arguments of a restoration, and the picture whose other properties its result takes.
+
+    Attributes:
+        visible: In a cut-out, the pixels that are not wholly transparent.
+    """
 
     y: Tensor
     A: ops.Operator
     noise: float | NoiseModel | None = None
     shape: Shape | None = None
     picture: Picture | None = None
-    task: str | None = None
+    damage: Damage = field(default_factory=Damage)
+    visible: Tensor | None = None
     strokes: Tensor | None = None
     reference: Tensor | None = None
     estimated_blur: float | None = None
@@ -46,12 +53,10 @@ class Job:
     def of(
         cls, picture: Picture, damage: Damage, noise: float | None, read: Read = load_picture
     ) -> "Job":
+        """Read the files that ``damage`` names, and check them. Nothing is estimated yet."""
         damage.check()
-        y, opacity, blur = picture.colour, picture.opacity, None
+        y, opacity = picture.colour, picture.opacity
         visible = None if opacity is None or opacity.min() > 0 else opacity[0] > 0
-        if damage.task == "deblur" and damage.blur is None and damage.kernel is None:
-            blur = estimate_blur(y, visible if visible is not None and visible.any() else None)
-            damage = replace(damage, blur=blur)
         A = operator_for(damage, y.shape[1:], picture, read)
         strokes = drawn.read_strokes(read(damage.strokes), picture) if damage.strokes else None
         if damage.wants_colour() and picture.profile:  # Hints are in sRGB, and so is the result.
@@ -72,20 +77,32 @@ class Job:
         if damage.wants_colour():
             y = grey_to_colour(y, known)
             check_hints(y, strokes, reference)
-        found: float | NoiseModel | None = noise
-        if visible is not None and visible.any() and damage.task not in ("inpaint", "colorize"):
-            model = estimate_noise(y, known)  # The filling would pass for a clean part.
-            found = model if noise is None and damage.boundary != "zero" else noise
-            if isinstance(A, ops.Blur):  # The blur went on past the rim, as past the frame.
-                canvas = on_canvas(
-                    y[None], A.kernel, y.new_tensor(max(model.level, 0.005)), visible
-                )
-                y = canvas[0, :, : y.shape[1], : y.shape[2]].clamp(*y.aminmax())
-        return cls(y, A, found, None, picture, damage.task, strokes, reference, blur)
+        visible = visible if visible is not None and visible.any() else None
+        return cls(y, A, noise, None, picture, damage, visible, strokes, reference)
 
-    def check(self, device: Any = None) -> None:
-        """Refuse what :meth:`restore` would, with no network call."""
-        check_input(self.y, self.A, self.noise, self.shape, device)
+    def check(self) -> None:
+        """Refuse a wrong shape, size or noise level, which takes no time."""
+        image_space(self.y, self.A, self.shape)
+        noise_levels(self.noise if isinstance(self.noise, float) else 0)
+
+    def with_estimates(self) -> "Job":
+        """This job with its blur, if none was given, and with the noise of a cut-out."""
+        job, damage, y, visible = self, self.damage, self.y, self.visible
+        if damage.task == "deblur" and isinstance(self.A, ops.Identity):
+            blur = estimate_blur(y, visible)
+            A = ops.Blur(ops.kernels.gaussian(blur), damage.boundary or "unknown")
+            job = replace(job, A=A, estimated_blur=blur)
+        if visible is None or damage.task in ("inpaint", "colorize"):
+            return job
+        # The filling would pass for a clean part.
+        keep = known_pixels(job.A)
+        model = estimate_noise(y, visible if keep is None else visible & keep)
+        if isinstance(job.A, ops.Blur):  # The blur went on past the rim, as past the frame.
+            canvas = on_canvas(
+                y[None], job.A.kernel, y.new_tensor(max(model.level, 0.005)), visible
+            )
+            job = replace(job, y=canvas[0, :, : y.shape[1], : y.shape[2]].clamp(*y.aminmax()))
+        return replace(job, noise=model) if job.noise is None and damage.boundary != "zero" else job
 
     def restore(self, **settings: Any) -> Result:
         """``settings`` are those of :func:`irkit.restore`. An implausible result is refused."""
@@ -114,9 +131,9 @@ class Job:
 
     def _restore(self, settings: dict[str, Any]) -> Result:
         hints: dict[str, Any] = {"strokes": self.strokes, "reference": self.reference}
-        if self.task == "colorize" and not self.noise:
+        if self.damage.task == "colorize" and not self.noise:
             return colorize(self.y, **hints, **settings)
-        if self.task not in ("colorize", "old-photo"):
+        if self.damage.task not in ("colorize", "old-photo"):
             return restore(self.y, self.A, noise=self.noise, shape=self.shape, **settings)
         for part in self.A.parts():
             if isinstance(part, ops.Downsample):
@@ -126,7 +143,7 @@ class Job:
 
     def adds_colour(self) -> bool:
         """Whether this is a grey picture that is to be coloured."""
-        return self.task is not None and isinstance(self.A.parts()[0], ops.Grayscale)
+        return self.damage.task is not None and isinstance(self.A.parts()[0], ops.Grayscale)
 
     def guesses_colours(self) -> bool:
         """Whether nothing but the prior says what the colours are."""

@@ -6,15 +6,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from irkit.api.real_pictures import known_pixels
 from irkit.api.restoration import restore
 from irkit.inputs.estimation import estimate_noise
 from irkit.inputs.noise_model import NoiseModel
 from irkit.operators import Downsample, Identity, Mask, Operator
-from irkit.operators.matrix import Space
+from irkit.operators.photographic import known_pixels
 from irkit.photo import colour
 from irkit.priors import load_prior
 from irkit.result import Result
+from irkit.utils.space import Space
 
 LEAST_GRAIN = 0.022  # Of a print's range of brightness.
 

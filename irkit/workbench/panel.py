@@ -101,7 +101,7 @@ class Workbench(w.VBox):
         upright = replace(self.photo, orientation=1)  # The marks were made on it as it is shown.
         job = Job.of(upright, damage, self.noise, lambda name: Picture(marks[None].float()))
         self._say("Restoring…")
-        result = job.restore(**self.settings)
+        result = (job := job.with_estimates()).restore(**self.settings)
         self.restored, after = job.picture_of(result), preview(result.image)
         before = torch.nn.functional.interpolate(preview(self.photo.colour)[None], after.shape[1:])
         self._shown = before[0], after

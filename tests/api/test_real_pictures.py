@@ -11,7 +11,7 @@ from scipy import ndimage
 from skimage import data
 
 import irkit
-from irkit.api import real_pictures
+from irkit.api import real_noise
 from irkit.cli import main
 from irkit.io.samples import NAMES
 from irkit.metrics import psnr
@@ -192,10 +192,8 @@ class TestGuard:
     y, A = blurred(1.5, 12 / 255, 75), Blur(kernels.gaussian(1.5))
 
     def test_level_that_was_too_low_is_raised(self, monkeypatch):
-        monkeypatch.setattr(real_pictures, "NEGLIGIBLE", 1)  # The noise is then left in ...
-        monkeypatch.setattr(
-            real_pictures, "_noise_left", lambda *_: 0.001
-        )  # ... and not allowed for.
+        monkeypatch.setattr(real_noise, "NEGLIGIBLE", 1)  # The noise is then left in ...
+        monkeypatch.setattr(real_noise, "_noise_left", lambda *_: 0.001)  # ... and not allowed for.
         result = irkit.restore(self.y, self.A)
         assert result.network_calls >= 20
         assert psnr(result.image, X) > psnr(self.y, X) - 3

@@ -6,8 +6,8 @@ import irkit
 from irkit.api import surround
 from irkit.metrics import psnr
 from irkit.operators import Blur, kernels
-from irkit.operators.matrix import Space
 from irkit.spectral import GaussianModel
+from irkit.utils.space import Space
 
 
 def test_margin_is_the_gaussian_models_conditional_mean(randn, monkeypatch):

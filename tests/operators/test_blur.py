@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from irkit.operators import Blur, kernels
-from irkit.operators.matrix import Space
+from irkit.utils.space import Space
 
 
 @pytest.mark.parametrize("boundary", ["reflect", "zero", "circular"])

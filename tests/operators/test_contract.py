@@ -15,7 +15,8 @@ import torch.nn.functional as F
 
 from irkit import operators as ops
 from irkit.operators import kernels, masks
-from irkit.operators.matrix import ClosedForm, Diagonalised, Matrix, Space
+from irkit.operators.matrix import ClosedForm, Diagonalised, Matrix
+from irkit.utils.space import Space
 
 RANDOM = np.random.default_rng(0)
 LOPSIDED, EVEN = RANDOM.random((5, 5)), RANDOM.random((4, 4))

@@ -78,7 +78,11 @@ def test_hidden_part_does_not_pass_for_a_clean_one(task, randn):
     opacity = torch.zeros(1, 96, 96)
     opacity[:, 8:56, 8:56] = 1
     y = irkit.sample_photo("cat")[:, :96, :96] + 0.08 * randn(3, 96, 96).float()
-    result = Job.of(Picture(y.clamp(0, 1), opacity), Damage(task), None).restore(progress=False)
+    result = (
+        Job.of(Picture(y.clamp(0, 1), opacity), Damage(task), None)
+        .with_estimates()
+        .restore(progress=False)
+    )
     assert 0.06 < result.noise < 0.12
 
 

@@ -10,9 +10,9 @@ from diffusers import DDPMPipeline, DDPMScheduler, UNet2DModel
 import irkit
 from irkit.metrics import psnr
 from irkit.operators import Downsample
-from irkit.operators.matrix import Space
 from irkit.priors import DiffusionModel, adm, graphs
 from irkit.priors.network import NetworkPrior
+from irkit.utils.space import Space
 
 pytestmark = pytest.mark.gpu
 SPACE = Space((3, 32, 32), device=torch.device("cuda"))

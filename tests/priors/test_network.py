@@ -4,10 +4,10 @@ import torch
 
 import irkit
 from irkit.metrics import psnr
-from irkit.operators.matrix import Space
-from irkit.priors.grey import OnGrey
 from irkit.priors.loading import BUNDLED
 from irkit.priors.weights import PRIOR
+from irkit.priors.wrappers import OnGrey
+from irkit.utils.space import Space
 
 
 def test_bundled_file_is_at_most_10_megabytes():

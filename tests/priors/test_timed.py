@@ -6,9 +6,9 @@ from torch import nn
 
 import irkit
 from irkit.operators import Downsample
-from irkit.operators.matrix import Space
 from irkit.priors import DiffusionModel, GaussianMixture
 from irkit.schedule import Schedule
+from irkit.utils.space import Space
 
 SCHEDULE = Schedule.linear(200, 5e-4, 0.1)
 
