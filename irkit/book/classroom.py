@@ -1,13 +1,13 @@
 """Copies of the chapters for students: the exercises stay, and their solutions go."""
 
-import json
 import re
 from pathlib import Path
-from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
 
 from irkit.io.files import PathLike, check_writable, write_whole
 
-Cell = dict[str, Any]
 WORKED = re.compile(r"\s*<details><summary>(?!Hint).*?</details>", re.S)
 PAGE_LINK = re.compile(r"\[([^\]]+)\]\(\.\./(docs/[\w-]+)\.md(#[\w-]+)?\)")
 
@@ -26,28 +26,23 @@ def write_copies(source: PathLike, output: PathLike, site: str | None = None) ->
         if target.exists():  # It may hold a student's work.
             raise ValueError(f"{target} is there already. Choose a new folder.")
         try:
-            notebook = json.loads(chapter.read_bytes())
-            notebook["cells"] = [_for_students(cell, site) for cell in notebook["cells"]]
-        except (ValueError, KeyError, TypeError) as error:
+            notebook = nbformat.read(chapter, 4)
+            notebook.cells = [_for_students(cell, site) for cell in notebook.cells]
+        except (ValueError, AttributeError, nbformat.ValidationError) as error:
             raise ValueError(f"{chapter} is no whole notebook. Save it again.") from error
-        copies[target] = json.dumps(notebook, indent=1, ensure_ascii=False).encode()
+        copies[target] = nbformat.writes(notebook).encode()
     for target, data in copies.items():
         write_whole(target, data)
     return list(copies)
 
 
-def _for_students(cell: Cell, site: str | None) -> Cell:
+def _for_students(cell: NotebookNode, site: str | None) -> NotebookNode:
     def link(found: re.Match[str]) -> str:
         text, page, anchor = found.groups("")
         return f"[{text}](<{site.rstrip('/')}/{page}.html{anchor}>)" if site else text
 
-    if "solution" in cell["metadata"].get("tags", []):
-        return cell | {
-            "metadata": {},
-            "source": "# Your answer.",
-            "outputs": [],
-            "execution_count": None,
-        }
-    if cell["cell_type"] == "markdown":
-        return cell | {"source": PAGE_LINK.sub(link, WORKED.sub("", "".join(cell["source"])))}
+    if "solution" in cell.metadata.get("tags", []):
+        cell.update(metadata={}, source="# Your answer.", outputs=[], execution_count=None)
+    elif cell.cell_type == "markdown":
+        cell.source = PAGE_LINK.sub(link, WORKED.sub("", cell.source))
     return cell

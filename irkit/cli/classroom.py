@@ -2,8 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 
-from irkit.book.classroom import write_copies
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="NOTEBOOKS", help="the book's folder of notebooks")
@@ -12,4 +10,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from irkit.book.classroom import write_copies
+
     print(*write_copies(args.source, args.output, args.site), sep="\n")
