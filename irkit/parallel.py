@@ -44,15 +44,14 @@ class Parallel(Solver):
     .. math:: X_{k+1}^\text{new} = \text{step}_k(X_k) + M_k (X_k^\text{new} - X_k)
 
     Whatever the linear maps :math:`M_k`, the sequential chain is the only fixed point, and each
-    round makes at least one more state exact. The closer they are to the steps' Jacobians, the closer
-    this is to Newton's method.
+    round makes at least one more state exact. The closer they are to the steps' Jacobians,
+    the closer this is to Newton's method.
 
     Attributes:
         window: The most states in a round, which bounds memory. By default, as many as hold
             8 million values.
         tolerance: Stop once a round moves the result by less than this, and the states' residuals
-            could not move it farther.
-            It is a root mean square on [-1, 1]; 0.005 is 52 dB.
+            could not move it farther. It is a root mean square on [-1, 1]; 0.005 is 52 dB.
         memory: Rounds that Anderson mixes. 1 turns it off.
         carry: :math:`M_k` is the step's Jacobian with the ``"gaussian"`` model for a network; or
             with the network's output held ``"fixed"``, which is Proposition 1; or ``"none"``,

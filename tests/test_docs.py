@@ -53,7 +53,8 @@ def test_chapter_has_outputs_captions_and_solutions(path):
         assert cell["metadata"]["mystnb"]["image"]["alt"]
     solutions = [cell for cell in cells if "solution" in cell["metadata"].get("tags", [])]
     assert len(solutions) >= 3
-    assert all(f"assert check_{n}(" in "".join(c["source"]) for n, c in enumerate(solutions, 1))
+    for n, cell in enumerate(solutions, 1):
+        assert re.search(rf"(assert |claim\()check_{n}\(", "".join(cell["source"]))
     assert not any(o.get("name") == "stderr" for cell in cells for o in cell["outputs"])
 
 

@@ -112,15 +112,15 @@ class Restorer:
 
     def _groups(self, given: Input, levels: Levels) -> Iterator[tuple[list[int], Input]]:
         """The rows that can share a chain, and their input."""
-        y, method, groups = given.y, self.method, dict[tuple[object, ...], list[int]]()
+        y, method, groups = given.y, self.method, dict[tuple[bool, float, int | None], list[int]]()
         rgb = self.keep_grey and given.A.picture and y.shape[1] == 3
         adaptive, sensitive = (method.adaptive, method.sensitive) if method else (False, False)
         for row, level in enumerate(levels):
-            grey = rgb and bool((y[row] == y[row, :1]).all())
+            grey = bool(rgb and (y[row] == y[row, :1]).all())
             alone = sensitive or (adaptive and given.A.per_image)
             key = grey, level if adaptive else level > 0, row if alone else None
             groups.setdefault(key, []).append(row)
-        for (grey, *_), rows in groups.items():
+        for (grey, _, _), rows in groups.items():
             group = given.select(rows)
             yield rows, group.with_y(group.y[:, :1]) if grey else group
 

@@ -1,26 +1,8 @@
-"""What the chapters share: figures, sliders, source listings, checks and toy distributions.
+"""What the chapters share: figures, sliders, listings, claims, and the copies for students.
 
-It needs the ``book`` extra. Nothing else in irkit imports it.
+All but those copies need the ``book`` extra, so each name is imported on first use.
 """
 
-from irkit.book.exercises import check
-from irkit.book.figures import COLOURS, show_images, show_states
-from irkit.book.opening import start
-from irkit.book.plane import draw_density, draw_points, plane, toy_prior, two_pixels
-from irkit.book.slider import slider
-from irkit.book.source import show_source
+import lazy_loader
 
-__all__ = [
-    "COLOURS",
-    "check",
-    "draw_density",
-    "draw_points",
-    "plane",
-    "show_images",
-    "show_source",
-    "show_states",
-    "slider",
-    "start",
-    "toy_prior",
-    "two_pixels",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,48 +1,61 @@
-"""The first call of every chapter, which holds its one setting: the prior."""
+"""The first lines of every chapter, which hold its one setting: the prior."""
 
-import ast
-from dataclasses import dataclass, replace
+import copy
+import traceback
+from collections.abc import Callable
+from typing import Self
 
 import torch
-from IPython.core.interactiveshell import InteractiveShell
 from torch import Tensor
 
 from irkit.book.figures import use_style
 from irkit.io.files import PathLike
 from irkit.priors import Prior, load_prior
+from irkit.priors.wrappers import Wrapper
 from irkit.schedule import Level
-from irkit.utils import hardware
+from irkit.utils.hardware import choose_device
 from irkit.utils.space import Space
 
 
 def start(prior: Prior | PathLike = "tiny") -> Prior:
     """Set the book's style, and load what :func:`irkit.load_prior` takes.
 
-    With the bundled prior, irkit stays on the CPU by default from here on: a GPU draws other noise
-    than the chapters show. Any other runs on a GPU if there is one, and at every image size. The
-    chapters' thresholds are the bundled prior's, so with another a failed assertion is printed,
-    and the chapter goes on.
+    The bundled prior comes back set to the CPU, since a GPU draws other noise than the chapters
+    show. Any other runs on a GPU if there is one, and at every image size.
     """
     use_style()
-    hardware.prefer_gpu = prior != "tiny"
-    transformers = InteractiveShell.instance().ast_transformers
-    transformers[:] = [each for each in transformers if not isinstance(each, ReportClaims)]
-    if prior == "tiny":
-        return load_prior()
-    transformers.append(ReportClaims())
-    return Anywhere(load_prior(prior), hardware.choose_device())
+    if prior != "tiny":
+        return Anywhere(load_prior(prior), choose_device())
+    bundled = copy.copy(load_prior())
+    bundled.default_device = torch.device("cpu")
+    return bundled
 
 
-@dataclass
-class Anywhere(Prior):
+def claims(prior: Prior) -> Callable[[object], None]:
+    """A function that checks what a chapter claims of its ``prior``, as ``assert`` would.
+
+    The thresholds were chosen for the bundled prior. With another, a claim that does not hold is
+    printed, and the chapter goes on.
+    """
+
+    def claim(holds: object) -> None:
+        if not holds:
+            line = traceback.extract_stack(limit=2)[0].line
+            if not isinstance(prior, Anywhere):
+                raise AssertionError(line)
+            print(f"Not so with this prior: {line}")
+
+    return claim
+
+
+class Anywhere(Wrapper):
     """A ``prior`` that runs on its ``host``, whatever the size and device of the images."""
 
-    prior: Prior
-    host: torch.device
-    precision: str = "float32"
+    channels, size, device = 3, None, torch.device("cpu")
 
-    def __post_init__(self) -> None:
-        self.schedule = self.prior.schedule
+    def __init__(self, prior: Prior, host: torch.device) -> None:
+        super().__init__(prior)
+        self.host, self.precision = host, "float32"
 
     def __call__(self, x_t: Tensor, level: Level) -> Tensor:
         return self._for(x_t)(x_t.to(self.host), level.to(self.host, x_t.dtype)).to(x_t.device)
@@ -51,20 +64,10 @@ class Anywhere(Prior):
         sigma = torch.as_tensor(sigma, dtype=x.dtype, device=self.host)
         return self._for(x).denoise(x.to(self.host), sigma).to(x.device)
 
-    def prepared(self, space: Space, precision: str = "auto") -> Prior:
-        return replace(self, precision=precision)
-
-    def fingerprint(self) -> str:
-        return self.prior.fingerprint()
+    def to(self, space: Space, precision: str) -> Self:
+        other = copy.copy(self)
+        other.precision = precision
+        return other
 
     def _for(self, x: Tensor) -> Prior:
         return self.prior.prepared(Space(tuple(x.shape[1:]), x.dtype, self.host), self.precision)
-
-
-class ReportClaims(ast.NodeTransformer):
-    """Turns ``assert claim`` into ``claim or print(...)``."""
-
-    def visit_Assert(self, node: ast.Assert) -> ast.AST:
-        message = ast.Constant(f"Not so with this prior: {ast.unparse(node.test)}")
-        report = ast.Call(ast.Name("print", ast.Load()), [message], [])
-        return ast.copy_location(ast.Expr(ast.BoolOp(ast.Or(), [node.test, report])), node)

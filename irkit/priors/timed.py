@@ -1,8 +1,7 @@
 """A network that is told a time, as most published ones are, as a prior."""
 
 from collections.abc import Sequence
-from copy import copy as shallow_copy
-from copy import deepcopy
+from copy import copy as shallow_copy, deepcopy
 
 import torch
 from torch import Tensor, nn

@@ -13,14 +13,13 @@ import torch
 from irkit.utils.checks import choice
 
 PRECISIONS = ("auto", "float32", "bfloat16")
-prefer_gpu = True  # The book turns this off while it uses the bundled prior.
 _lock, _users, _reset = threading.Lock(), 0, ExitStack()
 
 
 def choose_device(device: str | torch.device | None = None) -> torch.device:
     """Return ``device`` if it exists; by default a CUDA GPU that works, else the CPU."""
     if device is None:
-        device = "cuda" if prefer_gpu and torch.cuda.is_available() else "cpu"
+        device = "cuda" if torch.cuda.is_available() else "cpu"
         if device == "cuda" and (reason := _unsupported(torch.device(device))):
             warnings.warn(f"Using the CPU, because {reason}.", stacklevel=1)
             device = "cpu"

@@ -43,7 +43,7 @@ def test_chapter_runs_with_a_diffusers_folder(path, untrained, tmp_path, request
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     printed = "".join(output.get("text", "") for output in outputs)
     # An untrained network restores nothing, and the first chapter must notice.
-    assert path.stem[:2] != "01" or "Not so with this prior: psnr(result.image" in printed
+    assert path.stem[:2] != "01" or "Not so with this prior: claim(psnr(result.image" in printed
 
 
 def test_broken_sampler_fails_the_first_chapter(tmp_path):

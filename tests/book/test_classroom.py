@@ -19,7 +19,9 @@ def test_copies_keep_the_checks_and_lose_the_solutions(site, tmp_path):
         text = "\n".join(cell.source for cell in copy.cells)
         solutions = [c.source for c in original.cells if "solution" in c.metadata.get("tags", [])]
         assert text.count("# Your answer.") == len(solutions) == text.count("def check_")
-        assert not re.search(r"assert check_|<summary>(Why|The derivation)|\.\./docs", text)
+        assert not re.search(
+            r"claim.check_|assert check_|<summary>(Why|The derivation)|\.\./docs", text
+        )
         assert "Correct." not in (tmp_path / source.name).read_text("utf-8")
         assert "**3. Build.**" in text
         assert ("example.org/book/docs/" in text) == bool(site)

@@ -1,0 +1,12 @@
+from .exercises import check as check
+from .figures import COLOURS as COLOURS, show_images as show_images, show_states as show_states
+from .opening import claims as claims, start as start
+from .sliders import slider as slider
+from .source import show_source as show_source
+from .toys import (
+    draw_density as draw_density,
+    draw_points as draw_points,
+    plane as plane,
+    toy_prior as toy_prior,
+    two_pixels as two_pixels,
+)
