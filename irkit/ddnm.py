@@ -44,10 +44,10 @@ class DDNM(Method):
     .. math:: x' = a' \hat{x}_0 + b' \left(\eta z + \sqrt{1 - \eta^2}\,\epsilon\right)
 
     Attributes:
-        eta: The share of fresh noise. At 1 the predicted noise is dropped altogether.
+        eta: The fraction of fresh noise. At 1 the predicted noise is dropped altogether.
         steps: Times on the grid. Without time travel, each costs one network call.
         travel: Time travel goes back up this many steps ...
-        repeats: ... until each stretch has been walked this many times. 1 turns it off.
+        repeats: ... until each segment has been walked this many times. 1 turns it off.
         rule: How noise in y is handled. ``"svd"`` and ``"scalar"`` are the two published forms
             of DDNM+. ``"auto"`` takes the first where the operator has a fast SVD, and
             :class:`~irkit.ddnm_plus.DampedRule` elsewhere.

@@ -32,7 +32,7 @@ class SpectralRule(Rule):
         self.noisy = self.seen & (sigma_y > 0)
 
     def strength(self, level: Level) -> Tensor:
-        r""":math:`\lambda`, the share of the full correction that is made."""
+        r""":math:`\lambda`, the fraction of the full correction that is made."""
         shrunk = (1 - self.eta**2) ** 0.5 * level.sigma_low / self.nu
         return torch.where(level.sigma_low >= self.nu, 1, shrunk)
 
@@ -57,7 +57,7 @@ class SpectralRule(Rule):
 class ScalarRule(Rule):
     r"""DDNM+ with one weight for the whole image. It needs only :math:`A` and :math:`A^\dagger`.
 
-    It takes :math:`A^\dagger n` for white noise of deviation :math:`\sigma_y`. That holds for
+    It takes :math:`A^\dagger n` for white noise of standard deviation :math:`\sigma_y`. That holds for
     masks and roughly for averages; under a blur it is far off, and the result is amplified noise.
     """
 

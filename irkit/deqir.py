@@ -77,7 +77,7 @@ class DeqIR(DDNM):
             the batch ``y``, on the solver's device. It replaces the prior's estimate at one step.
             The paper does not say how it injects one, so this rule is irkit's own.
         inject_at: That step is the one nearest to this time.
-        weight: The share of the prior's estimate that is replaced.
+        weight: The fraction of the prior's estimate that is replaced.
 
     References:
         Cao et al. (2024), Deep equilibrium diffusion restoration with parallel sampling.

@@ -24,7 +24,7 @@ class Method(ABC):
     """The settings of a method, which build the chain for a problem.
 
     Attributes:
-        eta: The share of fresh noise in a step. Its exact meaning is the method's.
+        eta: The fraction of fresh noise in a step. Its exact meaning is the method's.
         steps: Times on the grid.
         grid: ``"uniform"``; EquS's timestep-aware ``"tas"``; DiffPIR's ``"root"``; or falling
             times of your own, which then decide the number of steps.

@@ -14,7 +14,7 @@ from irkit.result import Result
 from irkit.schedule import Level
 from irkit.spectral import GaussianModel
 from irkit.step import Rule, Step
-from irkit.unrolled import passed
+from irkit.unrolled import linear_part
 from irkit.utils.checks import choice, number, whole_number
 from irkit.utils.progress import progress_bar
 
@@ -155,7 +155,7 @@ def error_bound(rule: Rule, residuals: Tensor, levels: Level) -> Tensor:
     """
     level = levels.stacked()
     scaled = residuals / level.a_next
-    carried = passed(rule, scaled.cumsum(0) - scaled, level)
+    carried = linear_part(rule, scaled.cumsum(0) - scaled, level)
     broad = F.avg_pool2d(carried.flatten(0, 1), 8, ceil_mode=True).unflatten(0, carried.shape[:2])
     return torch.maximum(rms(broad), rms(carried) / 8)
 

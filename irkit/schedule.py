@@ -101,7 +101,7 @@ class Schedule:
     def tas_grid(self, steps: int) -> list[int]:
         r"""EquS's timestep-aware schedule, :math:`t_j = \lfloor 999\,(1 - j / (T - 1))^2 \rfloor`.
 
-        It spends half of its steps in the quietest quarter of the times, and may repeat a time.
+        It spends half of its steps in the least noisy quarter of the times, and may repeat a time.
         """
         last = whole_number("steps", steps, 1, len(self)) - 1
         if last == 0:

@@ -21,7 +21,7 @@ class Task:
 
     Attributes:
         build: Makes the operator from the image's side and a seed.
-        noise: The deviation that is added, on [0, 1].
+        noise: The standard deviation that is added, on [0, 1].
         per_image: Each image has its own operator, drawn from its seed.
     """
 
@@ -108,8 +108,8 @@ TASKS = {
         _masked("inpaint-square", lambda n: masks.square(n, n)),
         _masked("inpaint-circle", lambda n: masks.circle(n, n)),
         Task("colorize", lambda size, seed: ops.Grayscale(), {"deqir": {"steps": 15}}),
-        *(_sensed(f"cs{share}", ops.BlockCS, share / 100) for share in (25, 50)),
-        *(_sensed(f"hadamard{share}", ops.WalshHadamard, share / 100) for share in (25, 50)),
+        *(_sensed(f"cs{percent}", ops.BlockCS, percent / 100) for percent in (25, 50)),
+        *(_sensed(f"hadamard{percent}", ops.WalshHadamard, percent / 100) for percent in (25, 50)),
         Task("old-photo", _aged, {"ddnm": {"rule": "scalar", "travel": 2, "repeats": 2}}, 0.02),
     )
 }

@@ -28,8 +28,8 @@ def offset(rule: Rule, eps: Tensor, z: Tensor, level: Level) -> Tensor:
     return level.a_next * rule.guide(-level.b * eps / level.a, level) + rule.renoise(eps, z, level)
 
 
-def passed(rule: Rule, v: Tensor, level: Level) -> Tensor:
-    r""":math:`M_s v`: what guidance lets through of ``v``. In DDNM, its null-space part."""
+def linear_part(rule: Rule, v: Tensor, level: Level) -> Tensor:
+    r""":math:`M_s v`: the linear part of ``guide``. In DDNM, it keeps the null-space part."""
     return rule.guide(v, level) - rule.guide(0 * v, level)
 
 
@@ -43,7 +43,7 @@ def proposition_1(
     """
     total = x_T / levels[0].a
     for u, level in zip(offsets, levels, strict=True):
-        yield passed(rule, level.a_next * total, level) + u  # The newest term is N u + P u.
+        yield linear_part(rule, level.a_next * total, level) + u  # The newest term is N u + P u.
         total = total + u / level.a_next
 
 
@@ -59,7 +59,7 @@ def proposition_2(
     """
     total = x_T / levels[0].a
     for u, level in zip(offsets, levels, strict=True):
-        total = passed(rule, total, level) + u / level.a_next
+        total = linear_part(rule, total, level) + u / level.a_next
         yield level.a_next * total
 
 

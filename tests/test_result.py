@@ -15,7 +15,7 @@ from irkit.priors import DiffusionModel
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
 from irkit.step import Step
-from irkit.unrolled import is_affine, passed
+from irkit.unrolled import is_affine, linear_part
 
 X = irkit.sample_photo("cat")[:, 96:128, 96:128]
 STREAK = Blur(kernels.motion(7), "reflect")
@@ -54,7 +54,11 @@ def test_rule_that_says_it_is_affine_is(name, A, noise, randn, tiny):
     method = METHODS.get(name, irkit.DDNM(rule="scalar"))
     chain = method.chain(tiny, Problem.of(A(randn(1, 3, 8, 8)), A, noise))
     rule, level, (u, v) = chain.step.rule, chain.levels[-3], randn(2, 1, 3, 8, 8)
-    gap = passed(rule, u + 2 * v, level) - passed(rule, u, level) - 2 * passed(rule, v, level)
+    gap = (
+        linear_part(rule, u + 2 * v, level)
+        - linear_part(rule, u, level)
+        - 2 * linear_part(rule, v, level)
+    )
     assert gap.abs().max() < 1e-8 or not is_affine(rule)
     if isinstance(rule, DampedRule) and not noise:  # The check can fail.
         assert gap.abs().max() > 1e-8

@@ -1,1 +1,1 @@
-"""The parts of :func:`irkit.restore` that deal with real photos."""
+"""``irkit.restore`` from its arguments to its result, the names of methods, and measurements."""

@@ -37,7 +37,7 @@ STORABLE = {
 
 
 def degrade(x: Tensor, A: Operator | Map, *, noise: NoiseLevel = 0.0, seed: Seed = 0) -> Tensor:
-    """Return ``A(x)`` plus Gaussian noise of deviation ``noise``, not clipped.
+    """Return ``A(x)`` plus Gaussian noise of standard deviation ``noise``, not clipped.
 
     ``x`` is one image in [0, 1] or a batch; ``noise`` and ``seed`` may be one for each image.
     """
@@ -59,7 +59,7 @@ class Measurement:
     Attributes:
         y: The measurement of one image.
         A: The operator that made it.
-        noise: The deviation of its noise, on [0, 1].
+        noise: The standard deviation of its noise, on [0, 1].
         shape: The image's ``(C, H, W)``, where ``y`` does not tell it.
         like: The picture that was measured, for its depth, colour space and units alone.
     """

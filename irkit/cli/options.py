@@ -37,7 +37,7 @@ def add_noise(parser: ArgumentParser, default: str) -> None:
         "--noise",
         type=_ratio,
         metavar="S",
-        help=f"noise deviation, where 1 is white: 0.05 or 25/255 (default: {default})",
+        help=f"noise standard deviation, where 1 is white: 0.05 or 25/255 (default: {default})",
     )
 
 

@@ -37,7 +37,7 @@ def add_task(parser: ArgumentParser, *, sensing: bool) -> None:
         help="deblur: what lies outside the photo (default: unknown)",
     )
     if sensing:
-        group.add_argument("--ratio", type=float, help="cs, walsh-hadamard: the share measured")
+        group.add_argument("--ratio", type=float, help="cs, walsh-hadamard: the fraction measured")
 
 
 def add_hints(parser: ArgumentParser) -> None:

@@ -138,7 +138,7 @@ class Fast(Method):
         ):
             raise ValueError("These settings depend on the problem. Call planned() first.")
         # Even steps in a root of the noise level. A higher start needs a higher root, or the
-        # quiet levels, where detail appears, would get too few.
+        # low levels, where detail appears, would get too few.
         root = 2 + max(self.first - 0.6, 0) ** 0.9
         ends = self.first ** (1 / root), min(self.first, self.last) ** (1 / root)
         level = schedule.levels(schedule.times_of(torch.linspace(*ends, self.steps) ** root))

@@ -46,7 +46,7 @@ class DDRM(Method):
     """Denoising diffusion restoration models. The operator needs a fast SVD.
 
     Attributes:
-        eta_b: The share of the full correction, while the state is noisier than ``y``.
+        eta_b: The fraction of the full correction, while the state is noisier than ``y``.
 
     References:
         Kawar, Elad, Ermon and Song (2022), Denoising diffusion restoration models.

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from irkit.method import Method
-from irkit.operators.probing import stretch
+from irkit.operators.probing import spectral_norm
 from irkit.priors.base import Prior
 from irkit.problem import Problem
 from irkit.schedule import Level
@@ -16,7 +16,7 @@ from irkit.utils.checks import number
 
 
 def surviving(kept: Tensor, level: Level) -> Tensor:
-    r"""The share of a correction that reaches the next state, if the noise is recomputed after it.
+    r"""The fraction of a correction that reaches the next state, if the noise is recomputed after it.
 
     :math:`\hat\epsilon = (x_t - a \hat{x}_0) / b` is :math:`\epsilon` less :math:`a / b` times the
     correction, so keeping :math:`\hat\epsilon` takes some of the correction back.
@@ -109,7 +109,7 @@ class CDDB(Method):
 
 @dataclass(frozen=True)
 class _WithZeta(Method):
-    """A method whose paper gives the fresh noise's share of the variance, ``zeta = eta²``."""
+    """A method whose paper gives the fresh noise's fraction of the variance, ``zeta = eta²``."""
 
     eta: float = field(default=0.0, init=False, repr=False)
     zeta: float = 1.0
@@ -127,7 +127,7 @@ class DiffPIR(_WithZeta):
     does neither.
 
     Attributes:
-        zeta: The share of fresh noise, as a variance.
+        zeta: The fraction of fresh noise, as a variance.
         weight: The paper's λ. More trusts the prior more.
 
     References:
@@ -156,8 +156,8 @@ class DDPG(_WithZeta):
     The paper has other settings for each task; :mod:`irkit.tasks` holds them.
 
     Attributes:
-        zeta: The share of fresh noise, as a variance.
-        gamma: Under noise, the adjoint's share is ``a_next ** (2 * gamma)``.
+        zeta: The fraction of fresh noise, as a variance.
+        gamma: Under noise, the adjoint's fraction is ``a_next ** (2 * gamma)``.
         damping: The paper's η̃: ``kappa`` is this times the noise's variance.
         fade: Under noise, scale the correction by ``(b_next / b)²``.
 
@@ -184,8 +184,8 @@ class DDPG(_WithZeta):
 
 def _check_descends(name: str, problem: Problem, rho: float) -> None:
     """A gradient step longer than twice the curvature's inverse makes the residual grow."""
-    if rho * (s := stretch(problem.A, problem.space)) ** 2 > 2:
+    if rho * (s := spectral_norm(problem.A, problem.space)) ** 2 > 2:
         raise ValueError(
-            f"{name} would diverge: it steps by {rho:g} Aᵀ, and A stretches images by {s:.3g}. "
+            f"{name} would diverge: it steps by {rho:g} Aᵀ, and the norm of A is {s:.3g}. "
             "Divide A and y by that, or use method='ddnm'."
         )

@@ -1,1 +1,1 @@
-"""What can be learnt of a measurement before it is restored: its noise, compression and blur."""
+"""Checking ``y`` and ``A``, and estimating a measurement's noise, compression and blur."""

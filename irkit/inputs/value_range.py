@@ -7,7 +7,7 @@ from torch import Tensor
 
 from irkit.inputs.estimation import white_levels
 from irkit.operators.matrix import Matrix
-from irkit.operators.probing import stretch
+from irkit.operators.probing import spectral_norm
 from irkit.utils.space import Space
 from irkit.utils.tensors import check_finite, check_floats
 
@@ -18,8 +18,8 @@ def check_range(y: Tensor, A: Matrix, space: Space, noise: Tensor, *, picture: b
     if picture:
         check_picture_range(y, white, noise)
     else:
-        # An image lies within half the cube's diagonal of mid-grey, and A stretches only so far.
-        reach = stretch(A, space) * math.sqrt(math.prod(space.shape)) / 2
+        # An image lies within half the cube's diagonal of mid-grey, which A scales by at most its norm.
+        reach = spectral_norm(A, space) * math.sqrt(math.prod(space.shape)) / 2
         allowed = 2 * (reach + noise.to(y) * math.sqrt(y[0].numel()))
         _refuse(y, (y - white / 2).reshape(len(y), -1).norm(dim=1) > allowed)
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from irkit.chain import Chain
 from irkit.spectral import GaussianModel
-from irkit.unrolled import passed
+from irkit.unrolled import linear_part
 
 TAU = 0.1  # The damping of the paper's one differentiated round.
 FLOOR = 0.05  # Stops the preconditioner from pushing on what x_T hardly reaches.
@@ -36,7 +36,7 @@ def phantom(chain: Chain, states: Sequence[Tensor], v: Tensor) -> Tensor:
 
     It comes to :math:`(\tau / a_T)\, N v`. The network's Jacobian is not in it at all.
     """
-    return TAU / chain.levels[0].a * passed(chain.step.rule, v, chain.levels[-1])
+    return TAU / chain.levels[0].a * linear_part(chain.step.rule, v, chain.levels[-1])
 
 
 class Preconditioner:
@@ -60,4 +60,4 @@ class Preconditioner:
 
     def null(self, v: Tensor) -> Tensor:
         """The part of ``v`` that the measurement leaves free."""
-        return passed(self.chain.step.rule, v, self.chain.levels[-1])
+        return linear_part(self.chain.step.rule, v, self.chain.levels[-1])

@@ -1,1 +1,1 @@
-"""Image files and their metadata. Their libraries are imported only where a file is touched."""
+"""Files: images with their metadata, and irkit's own formats."""

@@ -10,7 +10,7 @@ from irkit.utils.checks import number, whole_number
 
 
 def gaussian(sigma: float, size: int | None = None) -> Tensor:
-    """A Gaussian of deviation ``sigma`` pixels; by default it reaches out to ``4 * sigma``.
+    """A Gaussian of standard deviation ``sigma`` pixels; by default it reaches out to ``4 * sigma``.
 
     The papers' Gaussian blur is ``gaussian(10, size=5)``, which is nearly a box.
     """
@@ -25,7 +25,7 @@ def uniform(size: int = 9) -> Tensor:
 
 
 def anisotropic(vertical: float = 1.0, horizontal: float = 20.0, size: int = 9) -> Tensor:
-    """A Gaussian with its own deviation along each axis. The defaults are the papers'."""
+    """A Gaussian with its own standard deviation along each axis. The defaults are the papers'."""
     return torch.outer(_gaussian_taps(vertical, size), _gaussian_taps(horizontal, size))
 
 
@@ -49,7 +49,7 @@ def motion(size: int = 61, intensity: float = 0.5, seed: int = 0) -> Tensor:
 
 
 def _gaussian_taps(sigma: float, size: int | None) -> Tensor:
-    sigma = number("The blur's deviation", sigma, 0, 100, above=True)
+    sigma = number("The blur's standard deviation", sigma, 0, 100, above=True)
     size = 2 * math.ceil(4 * sigma) + 1 if size is None else whole_number("size", size, 1)
     distance = torch.arange(size, dtype=torch.float64) - (size - 1) / 2
     return torch.softmax(-(distance**2) / (2 * sigma**2), 0)

@@ -40,7 +40,7 @@ def stripe(height: int, width: int, thickness: int = 4) -> Tensor:
 
 
 def square(height: int, width: int, side: float = 0.25) -> Tensor:
-    """A central square hole, whose side is the share ``side`` of the image's shorter one."""
+    """A central square hole, whose side is the fraction ``side`` of the image's shorter one."""
     rows, columns = _pixels(height, width)
     length = round(number("side", side, 0, 1) * min(height, width))
     top, left = (height - length) // 2, (width - length) // 2
@@ -48,14 +48,14 @@ def square(height: int, width: int, side: float = 0.25) -> Tensor:
 
 
 def circle(height: int, width: int, diameter: float = 0.25) -> Tensor:
-    """A central round hole, whose diameter is that share of the image's shorter side."""
+    """A central round hole, whose diameter is that fraction of the image's shorter side."""
     rows, columns = _pixels(height, width)
     radius = number("diameter", diameter, 0, 1) * min(height, width) / 2
     return torch.hypot(rows - (height - 1) / 2, columns - (width - 1) / 2) >= radius
 
 
 def random(height: int, width: int, missing: float = 0.5, seed: int = 0) -> Tensor:
-    """Hide the share ``missing`` of the pixels, chosen uniformly."""
+    """Hide the fraction ``missing`` of the pixels, chosen uniformly."""
     count = whole_number("height", height, 1) * whole_number("width", width, 1)
     hidden = int(number("missing", missing, 0, 1) * count)
     # RandomState's stream is frozen, so a seed means the same mask in every NumPy.
@@ -64,7 +64,7 @@ def random(height: int, width: int, missing: float = 0.5, seed: int = 0) -> Tens
 
 
 def scratches(height: int, width: int, missing: float = 0.25, seed: int = 0) -> Tensor:
-    """Winding cracks that hide the share ``missing`` of the pixels, as on an old print."""
+    """Winding cracks that hide the fraction ``missing`` of the pixels, as on an old print."""
     rows, columns = _pixels(height, width)
     rng = np.random.RandomState(whole_number("seed", seed, 0, 2**32 - 1))
     # A sum of long waves crosses zero along winding lines; dividing by its slope evens them out.

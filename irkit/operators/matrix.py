@@ -14,8 +14,8 @@ PINV_ITERATIONS = 10_000
 STEP_ITERATIONS = 10  # In one step of a chain. Later steps go on from where these end.
 
 
-def smallest_share(dtype: torch.dtype) -> float:
-    """Dividing by less than this share of the largest singular value returns rounding error."""
+def relative_cutoff(dtype: torch.dtype) -> float:
+    """Dividing by less than this fraction of the largest singular value returns rounding error."""
     return 1e-10 if dtype == torch.float64 else 2e-5
 
 
@@ -29,7 +29,7 @@ class Matrix:
         return self.forward(x)
 
     def pinv(self, y: Tensor, enough: float = 0.0) -> Tensor:
-        r""":math:`A^\dagger y`. Iterations may stop once they miss by less than ``enough``."""
+        r""":math:`A^\dagger y`. Iterations may stop at a residual below ``enough``."""
         return least_squares(self, self.adjoint, y, iterations=PINV_ITERATIONS, enough=enough)
 
     def solve(self, y: Tensor, rho: Tensor | None = None) -> Tensor:
@@ -68,7 +68,7 @@ class Diagonalised(ClosedForm):
     """
 
     def __init__(self, forward: Map, adjoint: Map, s: Tensor, *, Ut: Map, V: Map, Vt: Map) -> None:
-        smallest = smallest_share(s.dtype) * s.max()
+        smallest = relative_cutoff(s.dtype) * s.max()
         self.s = torch.where(s > smallest, s, 0)
         self.s_inv = torch.where(s > smallest, 1 / s, 0)
         self.gain = self.s_inv

@@ -7,7 +7,7 @@ from irkit.operators.matrix import Matrix
 from irkit.utils.space import Space
 
 
-def stretch(A: Matrix, space: Space) -> float:
+def spectral_norm(A: Matrix, space: Space) -> float:
     """Roughly the largest singular value, by power iteration."""
     x = space.random()
     for _ in range(3):

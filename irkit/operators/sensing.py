@@ -1,4 +1,4 @@
-"""Compressed sensing: an orthogonal transform, of which only a share is kept.
+"""Compressed sensing: an orthogonal transform, of which only a fraction is kept.
 
 The measurement has the image's shape, with zeros in place of the coefficients that were not
 taken. So it says how large its image was, whatever the size.
@@ -21,7 +21,7 @@ BLOCK = 32
 
 
 class Sensing(Operator):
-    """Keeps the share ``ratio`` of the coefficients. ``seed`` fixes the matrix for good."""
+    """Keeps the fraction ``ratio`` of the coefficients. ``seed`` fixes the matrix for good."""
 
     picture = False
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from irkit.operators.matrix import Diagonalised, smallest_share
+from irkit.operators.matrix import Diagonalised, relative_cutoff
 from irkit.utils.space import Space
 
 MAX_SIDE = 8192  # The SVD of one axis takes time cubic in its length.
@@ -52,5 +52,5 @@ def _factors(A: Tensor, cutoff: float, space: Space) -> list[Tensor]:
     if cutoff:
         s = s * (s >= cutoff)
         A = U * s @ Vt
-    rank = max(1, int((s > smallest_share(space.dtype) * s[0]).sum()))  # The rest is never used.
+    rank = max(1, int((s > relative_cutoff(space.dtype) * s[0]).sum()))  # The rest is never used.
     return [space.adopt(factor) for factor in (A, U[:, :rank], s[:rank], Vt[:rank])]

@@ -7,16 +7,16 @@ import torch
 from torch import Tensor
 
 SIGMA_MIN, SIGMA_MAX = 0.01, 160.0  # The ends of the linear schedule, on [-1, 1].
-WIDE_SHARE = 0.2  # This share of the levels spans that whole range.
+WIDE_FRACTION = 0.2  # This fraction of the levels spans that whole range.
 
 
 def draw_sigmas(count: int, rng: np.random.Generator) -> Tensor:
     """Draw noise levels, mostly near 0.3, where texture is decided."""
     # One draw from each slice of the distribution steadies a small batch.
     u = torch.from_numpy((np.arange(count) + rng.random(count)) / count)
-    wide = math.log(SIGMA_MIN) + u / WIDE_SHARE * math.log(SIGMA_MAX / SIGMA_MIN)
-    central = -1.2 + 1.05 * torch.special.ndtri((u - WIDE_SHARE) / (1 - WIDE_SHARE))
-    sigma = torch.where(u < WIDE_SHARE, wide, central).exp().clamp(SIGMA_MIN, SIGMA_MAX)
+    wide = math.log(SIGMA_MIN) + u / WIDE_FRACTION * math.log(SIGMA_MAX / SIGMA_MIN)
+    central = -1.2 + 1.05 * torch.special.ndtri((u - WIDE_FRACTION) / (1 - WIDE_FRACTION))
+    sigma = torch.where(u < WIDE_FRACTION, wide, central).exp().clamp(SIGMA_MIN, SIGMA_MAX)
     return sigma.float().view(-1, 1, 1, 1)
 
 

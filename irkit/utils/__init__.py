@@ -1,1 +1,1 @@
-"""Small tools that know nothing of diffusion."""
+"""Checks of arguments, devices, random numbers, progress bars, tiles and filters."""
