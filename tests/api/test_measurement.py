@@ -18,7 +18,7 @@ from irkit.operators import (
     masks,
 )
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 OPERATORS = {
     "block-cs": BlockCS(0.25, seed=7),
     "hadamard": WalshHadamard(0.5, seed=7),

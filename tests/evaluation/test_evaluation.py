@@ -233,7 +233,9 @@ def test_set_metrics_come_from_stored_features(monkeypatch):
 
 
 def test_stored_evaluation_opens_and_a_newer_one_is_refused():
-    path = Path(shutil.copy(Path(__file__).parent / "stored" / "evaluation-1.sqlite", "old.sqlite"))
+    path = Path(
+        shutil.copy(Path(__file__).parents[1] / "stored" / "evaluation-1.sqlite", "old.sqlite")
+    )
     with store.opened(path) as old:
         assert old.settings()["size"] == 16
         assert old.row("cat.png", "sr4", "pinv").scores["psnr"] > 20
@@ -317,7 +319,7 @@ def test_second_run_in_a_folder_is_refused_even_before_the_first_row(monkeypatch
 
 def test_version_1_reports_all_its_rows_and_takes_no_new_ones(made):
     Path("out").mkdir()
-    stored = Path(__file__).parent / "stored" / "evaluation-1.sqlite"
+    stored = Path(__file__).parents[1] / "stored" / "evaluation-1.sqlite"
     shutil.copy(stored, "out/rows.sqlite")
     for name in "astronaut", "cat", "coffee", "rocket":
         irkit.save_image(irkit.sample_photo(name), f"photos/{name}.png")
