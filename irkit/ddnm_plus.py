@@ -57,7 +57,7 @@ class SpectralRule(Rule):
 class ScalarRule(Rule):
     r"""DDNM+ with one weight for the whole image. It needs only :math:`A` and :math:`A^\dagger`.
 
-    It takes :math:`A^\dagger n` for white noise of standard deviation :math:`\sigma_y`. That holds for
+    It takes :math:`A^\dagger n` for white noise of variance :math:`\sigma_y^2`. That holds for
     masks and roughly for averages; under a blur it is far off, and the result is amplified noise.
     """
 

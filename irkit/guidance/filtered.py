@@ -16,7 +16,7 @@ from irkit.utils.checks import number
 
 
 def surviving(kept: Tensor, level: Level) -> Tensor:
-    r"""The fraction of a correction that reaches the next state, if the noise is recomputed after it.
+    r"""The fraction of a correction that reaches the next state, if the noise is recomputed.
 
     :math:`\hat\epsilon = (x_t - a \hat{x}_0) / b` is :math:`\epsilon` less :math:`a / b` times the
     correction, so keeping :math:`\hat\epsilon` takes some of the correction back.

@@ -18,7 +18,7 @@ def check_range(y: Tensor, A: Matrix, space: Space, noise: Tensor, *, picture: b
     if picture:
         check_picture_range(y, white, noise)
     else:
-        # An image lies within half the cube's diagonal of mid-grey, which A scales by at most its norm.
+        # An image lies within half the cube's diagonal of mid-grey, and A's norm scales that.
         reach = spectral_norm(A, space) * math.sqrt(math.prod(space.shape)) / 2
         allowed = 2 * (reach + noise.to(y) * math.sqrt(y[0].numel()))
         _refuse(y, (y - white / 2).reshape(len(y), -1).norm(dim=1) > allowed)

@@ -10,7 +10,7 @@ from irkit.utils.checks import number, whole_number
 
 
 def gaussian(sigma: float, size: int | None = None) -> Tensor:
-    """A Gaussian of standard deviation ``sigma`` pixels; by default it reaches out to ``4 * sigma``.
+    """A Gaussian of standard deviation ``sigma`` pixels. By default it reaches ``4 * sigma``.
 
     The papers' Gaussian blur is ``gaussian(10, size=5)``, which is nearly a box.
     """
