@@ -27,6 +27,7 @@ from irkit.utils.filters import fill_hidden
 AFTER_BLUR = 0.01, 0.4  # No real blur is quite the kernel that is given, which this floor covers.
 AFTER_DOWNSAMPLING = 0.001, 0.1
 STRONG_NOISE = 0.035
+TOO_SHARP = 0.15  # Detail that takes this much noise to explain would be removed as noise.
 RETRIES = 3  # Of an implausible result, each at 2.5 times the level.
 
 
@@ -71,6 +72,11 @@ def _in_two_stages(restorer: Restorer, given: Input, noise: NoiseModel, seed: in
     if not solves:
         return Result(y[None], calls, calls, True, [0.0])
     level = _noise_left(y, A, noise.level)
+    if A.blurs and level > max(TOO_SHARP, 3 * noise.level):
+        raise ValueError(
+            "The photo holds finer detail than this blur could have left, so undoing it would only "
+            "smear the photo. Give a narrower blur, or the kernel of this very photo."
+        )
     if keeps_noise:  # Its level is known, so what the spectrum shows needs no margin.
         level = max(noise.level, level / 2)
     if isinstance(A, Downsample) and A.kernel == "bicubic":

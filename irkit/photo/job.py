@@ -115,18 +115,19 @@ class Job:
 
     def findings(self, result: Result) -> str:
         """In words, the noise and the blur that ``result`` was restored under."""
-        text, found = f"noise {round(cast(float, result.noise), 4):.3g}", result.noise_model
+        level, found = cast(float, result.noise), result.noise_model
+        text = f"noise {round(level, 4):.3g}" if level else "noise left as it is"
         if isinstance(found, NoiseModel):
             text = f"noise {round(found.level, 4):.3g} (estimated: {found})"
-            if cast(float, result.noise) > max(1.5 * found.level, 0.015):
-                text += f", restored as if {result.noise:.3g}"
-                text += " (is the blur too wide, or of another shape?)" * isinstance(
-                    self.A, ops.Blur
-                )
-        elif self.noise is None and result.noise:
+            if level > max(1.5 * found.level, 0.015):
+                text += f", allowed for noise of {level:.3g}"
+                asks = self.A.blurs and self.estimated_blur is None
+                text += " (is the blur too wide, or of another shape?)" * asks
+        elif self.noise is None and level:
             text += " (estimated)"
         if (blur := self.estimated_blur) is not None:
-            text += f", blur {blur:g} (estimated)" if blur > WIDTHS[0] else ", no even blur found"
+            text += f", blur {blur:g} (estimated)" if blur > WIDTHS[0] else ", no blur found"
+            text += "; a shaken photo needs --kernel" * (blur < WIDTHS[1])
         return text
 
     def _restore(self, settings: dict[str, Any]) -> Result:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from PIL import Image
+from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage import data
 
@@ -109,6 +109,13 @@ class TestDenoising:
         assert (result.noise, result.network_calls) == (0, 0)
         assert result.image.equal(y)
 
+    @pytest.mark.parametrize("quality", [30, 60])
+    def test_jpeg_of_a_screenshot_on_white_is_not_taken_for_clean(self, quality):
+        screen = Image.new("RGB", (128, 128), "white")
+        ImageDraw.Draw(screen).multiline_text((4, 4), "File Edit View Help Tools\n\n" * 4, "black")
+        y = saved(x := tensor(screen), quality)
+        assert psnr(irkit.restore(y, Identity()).image, x) > psnr(y, x) + 0.3
+
     def test_tiles_change_next_to_nothing(self):
         y = saved(X.repeat(1, 1, 3).numpy()[:, 3:, 5:], 20)[:, 2:, 3:]
         whole, tiled = (irkit.restore(y, Identity(), tile=tile).image for tile in (768, 128))
@@ -155,11 +162,21 @@ class TestDeblurring:
         A = Blur(kernels.gaussian(irkit.estimate_blur(y)))
         assert psnr(irkit.restore(y, A).image, X) > psnr(y, X) - 0.1
 
-    def test_blur_that_is_far_too_wide_is_named(self, here, capsys):
+    def test_blur_that_is_too_wide_is_named(self, here, capsys):
         picture(blurred(1)).save("in.png")
-        assert main([*self.BLIND, "--blur", "3"]) == 0
-        assert "(estimated: clean), restored as if" in (said := capsys.readouterr().out)
+        assert main([*self.BLIND, "--blur", "1.9"]) == 0
+        assert "(estimated: clean), allowed for" in (said := capsys.readouterr().out)
         assert "too wide" in said
+
+    @pytest.mark.parametrize(("true", "told"), [(0, 1.5), (1, 3)])
+    def test_blur_that_would_smear_the_photo_is_refused(self, true, told):
+        with pytest.raises(ValueError, match="finer detail than this blur"):
+            irkit.restore(blurred(true), Blur(kernels.gaussian(told)))
+
+    def test_blur_wider_than_the_photo_is_refused(self, here, capsys):
+        picture(X).save("in.png")
+        assert main([*self.BLIND, "--blur", "50"]) == 1
+        assert "leaves nothing" in capsys.readouterr().err
 
     def test_sharp_photo_is_not_made_to_ring(self, here):
         picture(X).save("in.png")
@@ -199,7 +216,7 @@ class TestGuard:
         assert psnr(result.image, X) > psnr(self.y, X) - 3
 
     def test_result_that_stays_implausible_is_refused(self, monkeypatch):
-        monkeypatch.setattr("irkit.api.white_noise.is_plausible", lambda *_: False)
+        monkeypatch.setattr("irkit.api.solving.is_plausible", lambda *_: False)
         with pytest.raises(ValueError, match="did not help"):
             irkit.restore(self.y, self.A, steps=2)
 

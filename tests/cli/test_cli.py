@@ -66,6 +66,9 @@ def test_help_does_not_import_torch(command):
 )
 def test_command_gives_the_pixels_of_the_python_call(options, A):
     y = load_image("in.png")
+    if A.blurs:  # A sharp photo would be refused.
+        save_image(A(y), "in.png")
+        y = load_image("in.png")
     if "Grayscale" in repr(A):
         y = y[:1]
         save_image(y.expand(3, -1, -1), "in.png")

@@ -44,7 +44,7 @@ def run(task):
     "task",
     [
         "sr --scale 2",
-        "deblur --blur 1",
+        "deblur --blur 0.6",
         "denoise",
         "inpaint --mask mask.png",
         "inpaint --mask painted.png",
