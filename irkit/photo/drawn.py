@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.io.files import PathLike
@@ -83,13 +84,17 @@ def read_strokes(drawn: Picture, photo: Picture) -> Tensor:
         )
     colour = drawn.colour.expand(3, -1, -1)
     is_copy = _is_copy(drawn, photo)
-    if drawn.opacity is not None and drawn.opacity.mean() < 0.5 and not is_copy:
+    if drawn.opacity is not None and drawn.opacity.mean() < 0.98 and not is_copy:
         return torch.cat([colour, drawn.opacity])
     if is_copy or likeness.has_texture(_over_black(drawn).amax(0)):
         _check_alignment(drawn, photo, "The picture with the strokes")
     # The photo's own sepia tone is no stroke.
     change = _over_black(drawn) - _over_black(photo) if is_copy else _over_black(drawn)
-    return torch.cat([colour, (change.amax(0, True) - change.amin(0, True) > PAINTED / 2).float()])
+    chroma = change.amax(0, True) - change.amin(0, True)
+    # JPEG and soft brushes leave a pale fringe around a stroke, whose colour must not spread.
+    rows = F.max_pool2d(chroma, (1, 9), 1, (0, 4))
+    strongest = F.max_pool2d(rows, (9, 1), 1, (4, 0))
+    return torch.cat([colour, (chroma > (0.8 * strongest).clamp(min=PAINTED / 2)).float()])
 
 
 def read_kernel(drawn: Picture, name: str = "the kernel") -> Tensor:

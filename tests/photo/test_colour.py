@@ -218,3 +218,13 @@ def test_with_no_hint_it_is_restrained_and_says_so(original, capsys):
     image, x = tensor(run("restore in.png --task colorize")), tensor(original)
     assert (image - image.mean(0)).std() < (x - x.mean(0)).std()
     assert "adm-imagenet" in capsys.readouterr().err
+
+
+def test_strokes_saved_as_jpeg_give_the_same_colour():
+    grey = Image.new("RGB", (96, 96), (110, 110, 110))
+    grey.save("in.png")
+    ImageDraw.Draw(grey).ellipse((37, 41, 51, 55), (60, 140, 70))
+    grey.save("strokes.jpg", quality=85)
+    result = run("restore in.png --task colorize --strokes strokes.jpg")
+    red, green, _ = values(result)[10, 10]
+    assert green - red > 0.85 * 80
