@@ -109,7 +109,10 @@ class DeqIR(DDNM):
         chain = super().chain(prior, problem, seed)
         if self.estimate is None:
             return chain
-        given = self.estimate(problem.y_given) if callable(self.estimate) else self.estimate
+        if callable(given := self.estimate):
+            if problem.y_given is None:
+                raise ValueError("This estimate needs y on [0, 1]. Use Problem.from_unit_range.")
+            given = given(problem.y_given)
         g = 2 * images_like("The estimate", given, problem.space, len(problem.y)) - 1
         index = int((chain.levels.t - self.inject_at).abs().argmin())
         rule = Injected(chain.step.rule, g, index, self.weight)

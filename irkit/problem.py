@@ -21,14 +21,14 @@ class Problem:
             :meth:`irkit.method.Method.accept` keeps from the methods that need a matrix.
         sigma_y: The standard deviation of each image's noise, ``(B, 1, 1, 1)``.
         space: The shape, type and device of one image.
-        y_given: The measurements as they were given, before any :meth:`from_unit_range`.
+        y_given: The measurements on [0, 1], if it comes from :meth:`from_unit_range`.
     """
 
     y: Tensor
     A: Matrix
     sigma_y: Tensor
     space: Space
-    y_given: Tensor
+    y_given: Tensor | None = None
 
     @classmethod
     def of(
@@ -37,15 +37,17 @@ class Problem:
         """The problem for a batch ``y``. For images on [0, 1], call the next method on it."""
         space = A.space_behind(y, shape)
         per_image = torch.as_tensor(sigma_y, dtype=y.dtype, device=y.device).expand(len(y))
-        return cls(y, cast(Matrix, A.at(space)), per_image.view(-1, 1, 1, 1), space, y)
+        return cls(y, cast(Matrix, A.at(space)), per_image.view(-1, 1, 1, 1), space)
 
     def from_unit_range(self) -> "Problem":
         """The same problem for the image ``2x - 1``: what was on [0, 1] goes to [-1, 1]."""
         A, sigma_y = self.A, 2 * self.sigma_y
         if isinstance(A, Matrix):
-            return replace(self, y=2 * self.y - A(self.space.ones()), sigma_y=sigma_y)
+            return replace(
+                self, y=2 * self.y - A(self.space.ones()), sigma_y=sigma_y, y_given=self.y
+            )
         shifted = cast(Matrix, lambda x: 2 * A((x + 1) / 2))
-        return replace(self, y=2 * self.y, A=shifted, sigma_y=sigma_y)
+        return replace(self, y=2 * self.y, A=shifted, sigma_y=sigma_y, y_given=self.y)
 
     def is_explained_by(self, x: Tensor) -> bool:
         """Whether the images ``x`` give about ``y``, as far as its noise allows.

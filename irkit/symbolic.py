@@ -82,7 +82,7 @@ class Algebra:
             def renoise(self, eps: Expr, z: Expr, level: Level) -> Expr:
                 return algebra._unknown("n", level.t, eps)
 
-        return Weighted(Problem(y, operator, Symbol("sigma_y"), Symbol("space"), y))
+        return Weighted(Problem(y, operator, Symbol("sigma_y"), Symbol("space")))
 
     def step(self, x: Expr, s: Any) -> Expr:
         """``x_{s-1}``, from :class:`irkit.step.Step`."""

@@ -63,7 +63,7 @@ def test_only_proposition_1_needs_an_idempotent_projector():
 
 
 def test_mistake_in_the_librarys_sweep_fails(monkeypatch):
-    monkeypatch.setattr(unrolled, "passed", lambda rule, v, level: v)
+    monkeypatch.setattr(unrolled, "linear_part", lambda rule, v, level: v)
     with pytest.raises(ProofError, match="library"):
         prove(proposition_1, 2, Algebra())
 

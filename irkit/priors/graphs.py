@@ -16,7 +16,7 @@ Call = Callable[[Tensor, Tensor], Tensor]
 PIXELS = 2**19  # In a batch. With more, the GPU is the slower of the two anyway.
 WARM_UP = 3  # Plain calls first: libraries set themselves up, and a rare shape is not recorded.
 SHAPES = 4  # Graphs that are kept.
-SHARE = 1 / 16  # Of the GPU's memory. A graph never lets go of what its call needs.
+FRACTION = 1 / 16  # Of the GPU's memory. A graph never lets go of what its call needs.
 _LOCK = threading.Lock()  # A process records one graph at a time, and each has one set of inputs.
 _side_stream = cache(torch.cuda.Stream)  # One for each GPU, as cuBLAS keeps memory for each stream.
 
@@ -52,7 +52,7 @@ class Graph:
             output = self._run(call)
         # For some shapes in float32, cuDNN takes gigabytes of workspace.
         held = torch.cuda.memory_reserved(device) - before
-        if held <= SHARE * torch.cuda.get_device_properties(device).total_memory:
+        if held <= FRACTION * torch.cuda.get_device_properties(device).total_memory:
             self.record, self.output = record, output
 
 

@@ -53,7 +53,7 @@ def test_bundled_prior_over_more_shapes_than_are_kept(precision, tiny):
 
 
 def test_graph_that_holds_too_much_memory_is_dropped(tiny, monkeypatch):
-    monkeypatch.setattr(graphs, "SHARE", 1e-6)
+    monkeypatch.setattr(graphs, "FRACTION", 1e-6)
     ready = NetworkPrior(tiny.network).prepared(SPACE)
     assert records_after_agreeing(ready, questions(32)) == 0
 
