@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 from benchmarks.common import Row, command, kodak_parser, write_table
 from irkit.io.reading import find_images
@@ -28,10 +28,14 @@ def rows(folder: Path, scratch: Path) -> Iterator[Row]:
         ("inpainting, one scratch", (4000, 3000), ["inpaint", "--mask", scratch / "mask.png"]),
         ("4× SR", (316, 237), ["sr", "--scale", 4]),
         ("4× SR", (1000, 750), ["sr", "--scale", 4]),
+        ("denoising", (4000, 3000), ["denoise"]),
         ("deblurring", (1265, 949), ["deblur", "--blur", 2]),
+        ("deblurring", (4000, 3000), ["deblur", "--blur", 2]),
     ]
     for name, (width, height), task in cases:
-        whole.crop((0, 0, width, height)).save(scratch / "in.jpg", quality=90)
+        photo = whole.crop((0, 0, width, height))
+        photo = photo.filter(ImageFilter.GaussianBlur(2)) if "deblur" in task else photo
+        photo.save(scratch / "in.jpg", quality=90)
         files = [scratch / "in.jpg", "-o", scratch / "out.png"]
         time, peak = command(["restore", *files, "-q", "--task", *task])
         yield {

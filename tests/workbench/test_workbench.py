@@ -9,7 +9,7 @@ import irkit
 from irkit.io.picture import Picture
 from irkit.io.reading import decode
 from irkit.io.writing import encode
-from irkit.operators import Downsample, masks
+from irkit.operators import Blur, Downsample, kernels, masks
 from irkit.workbench import Workbench
 
 
@@ -63,7 +63,7 @@ def test_mask_is_loaded_or_refused_with_the_reason(bench):
 
 @pytest.mark.parametrize("task", ["deblur", "denoise", "colorize", "old-photo"])
 def test_slider_wipes_between_before_and_after(task, bench, photo):
-    bench.load(Picture(photo[:1]))
+    bench.load(Picture(Blur(kernels.gaussian(1.5))(photo[:1])))
     bench.task.value = task
     bench.go.click()
     frames = []
