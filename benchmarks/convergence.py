@@ -18,8 +18,8 @@ from irkit.parallel import Parallel
 from irkit.priors import Prior
 from irkit.problem import Problem
 from irkit.unrolled import Unrolled
+from irkit.utils.seeding import START
 from irkit.utils.space import Space
-from irkit.utils.streams import START
 
 TASKS = [
     ops.Downsample(4),

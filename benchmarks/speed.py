@@ -14,7 +14,7 @@ from torch import Tensor
 import irkit
 from benchmarks.common import Row, command, seconds, write_table
 from irkit import metrics, operators as ops
-from irkit.api.methods import METHODS
+from irkit.api.registry import METHODS
 from irkit.priors import Prior
 from irkit.utils.space import Space
 

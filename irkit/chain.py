@@ -11,7 +11,7 @@ from irkit.result import Result
 from irkit.schedule import Level
 from irkit.step import Step
 from irkit.utils.progress import progress_bar
-from irkit.utils.streams import START, Noise
+from irkit.utils.seeding import START, Noise
 
 
 @dataclass

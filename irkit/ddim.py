@@ -10,8 +10,8 @@ from irkit.priors.base import Prior
 from irkit.schedule import Level, Schedule
 from irkit.step import Rule, Step
 from irkit.utils.checks import choice, number
+from irkit.utils.seeding import Noise, seeds_for
 from irkit.utils.space import Space
-from irkit.utils.streams import Noise, seeds_for
 
 
 def ddim_levels(level: Level, eta: float) -> Level:

@@ -19,7 +19,7 @@ from irkit.step import Rule
 from irkit.unrolled import Unrolled
 from irkit.utils.checks import number, whole_number
 from irkit.utils.progress import progress_bar
-from irkit.utils.streams import Seed
+from irkit.utils.seeding import Seed
 
 MAX_VALUES = 2**26  # In all the states together. Anderson holds some thirty copies of them.
 

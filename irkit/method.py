@@ -16,7 +16,7 @@ from irkit.problem import Problem
 from irkit.schedule import GRIDS, Level, Schedule
 from irkit.step import Step
 from irkit.utils.checks import choice, number, whole_number
-from irkit.utils.streams import Noise, Seed, seeds_for
+from irkit.utils.seeding import Noise, Seed, seeds_for
 
 
 @dataclass(frozen=True)

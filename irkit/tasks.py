@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from irkit import operators as ops
-from irkit.api.methods import find_method
+from irkit.api.registry import find_method
 from irkit.inputs.noise_level import noise_levels
 from irkit.method import Method
 from irkit.operators import Operator, kernels, masks

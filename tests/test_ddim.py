@@ -3,7 +3,7 @@ import torch
 from diffusers import DDIMScheduler, DDPMScheduler
 
 from irkit import DDIM, DDPM
-from irkit.utils.streams import START
+from irkit.utils.seeding import START
 
 
 @pytest.mark.parametrize("eta", [0.0, 0.5, 1.0])

@@ -6,14 +6,14 @@ import pytest
 import torch
 
 import irkit
-from irkit.api.methods import METHODS
+from irkit.api.registry import METHODS
 from irkit.metrics import psnr
 from irkit.operators import BlockCS, Blur, Downsample, Grayscale, Identity, Mask, kernels, masks
 from irkit.priors import graphs
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
+from irkit.utils.seeding import START, Noise
 from irkit.utils.space import Space
-from irkit.utils.streams import START, Noise
 
 pytestmark = pytest.mark.gpu
 OPERATORS = [

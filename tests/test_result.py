@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import irkit
-from irkit.api.methods import METHODS
+from irkit.api.registry import METHODS
 from irkit.ddnm import Projection
 from irkit.ddnm_plus import DampedRule
 from irkit.metrics import psnr

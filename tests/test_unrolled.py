@@ -9,7 +9,7 @@ from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Mask
 from irkit.problem import Problem
 from irkit.unrolled import Unrolled
-from irkit.utils.streams import START
+from irkit.utils.seeding import START
 
 OPERATORS = [
     Downsample(2, "average"),

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.fft import irfft2, rfft2
 
-from irkit.api.solving import Restorer
+from irkit.api.restorer import Restorer
 from irkit.inputs.bands import OPPONENT, SHADES, band_weights, linear_weights, mix_channels
 from irkit.inputs.jpeg import BLOCK, block_dct, inverse_block_dct
 from irkit.inputs.noise_model import NoiseModel

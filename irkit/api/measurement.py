@@ -17,8 +17,8 @@ from irkit.operators import Operator
 from irkit.operators.cg import Map
 from irkit.operators.function import as_operator
 from irkit.operators.matrix import measured
+from irkit.utils.seeding import MEASURING, START, Noise, Seed, seeds_for
 from irkit.utils.space import Shape, Space
-from irkit.utils.streams import MEASURING, START, Noise, Seed, seeds_for
 
 MEASUREMENT = Format("measurement", version=2)
 STORABLE = {

@@ -13,7 +13,7 @@ from torch import Tensor
 from irkit.api.aliasing import antialiased
 from irkit.api.denoising import denoise_in_tiles
 from irkit.api.plausibility import IMPLAUSIBLE
-from irkit.api.solving import Restorer
+from irkit.api.restorer import Restorer
 from irkit.fast import Fast
 from irkit.inputs.checking import Input
 from irkit.inputs.noise_model import NEGLIGIBLE, NoiseModel

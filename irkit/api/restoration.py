@@ -7,10 +7,10 @@ from typing import cast
 import torch
 from torch import Tensor
 
-from irkit.api.methods import find_method, find_solver
 from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.real_noise import restore_noisy
-from irkit.api.solving import Restorer
+from irkit.api.registry import find_method, find_solver
+from irkit.api.restorer import Restorer
 from irkit.chain import Solver
 from irkit.equivariant import Equivariance
 from irkit.inputs.checking import check_input
@@ -23,11 +23,11 @@ from irkit.operators import Identity, Operator
 from irkit.operators.function import as_operator
 from irkit.priors import Prior, load_prior
 from irkit.priors.loading import device_for
-from irkit.regions.restoring import TILE
+from irkit.regions.tiling import TILE
 from irkit.result import Result
 from irkit.utils.checks import choice, whole_number
 from irkit.utils.hardware import PRECISIONS, exact_arithmetic
-from irkit.utils.streams import Seed, seeds_for
+from irkit.utils.seeding import Seed, seeds_for
 
 
 @torch.inference_mode(False)  # Some methods differentiate the network.

@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
     if args.task is not None:
         tasks.damage(args).check()
 
-    from irkit.api.methods import find_method, find_solver
+    from irkit.api.registry import find_method, find_solver
     from irkit.cli.jobs import run_jobs
     from irkit.photo.job import Job
     from irkit.priors import Prior

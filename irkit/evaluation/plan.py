@@ -11,8 +11,8 @@ from torch import Tensor
 
 from irkit import metrics
 from irkit.api.measurement import degrade
-from irkit.api.methods import find_solver
-from irkit.api.solving import Restorer
+from irkit.api.registry import find_solver
+from irkit.api.restorer import Restorer
 from irkit.chain import Solver
 from irkit.evaluation import fingerprints, photos
 from irkit.evaluation.meter import metered

@@ -19,7 +19,7 @@ from irkit.problem import Problem
 from irkit.schedule import Level, Schedule
 from irkit.step import Step
 from irkit.utils.checks import number, whole_number
-from irkit.utils.streams import Seed
+from irkit.utils.seeding import Seed
 
 WIDE = 0.9  # A blind spot past this leaves whole shapes to invent, not only detail.
 SHAPES = 1.2  # Above this noise level a step decides shapes, and below it texture.

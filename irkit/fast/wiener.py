@@ -11,7 +11,7 @@ from irkit.operators.matrix import Diagonalised, Matrix, OrthogonalRows, measure
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
 from irkit.utils.filters import pull_push
-from irkit.utils.streams import PROBING, Noise
+from irkit.utils.seeding import PROBING, Noise
 
 MARGIN = 24  # Pixels that keep opposite edges apart.
 _BLIND_SPOTS = WeakKeyDictionary[Matrix, dict[float, float]]()  # For each noise level.

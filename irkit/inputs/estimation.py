@@ -8,11 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.inputs import estimator as network
+from irkit.inputs import noise_network as network
 from irkit.inputs.bands import band_spectrum
+from irkit.inputs.heuristics import find_tone, is_drawn
 from irkit.inputs.jpeg import BLOCK, find_quantisation
 from irkit.inputs.noise_model import NoiseModel
-from irkit.inputs.signs import find_tone, is_drawn
 from irkit.utils.filters import fine_detail, local_mean, pull_push, squares
 from irkit.utils.tensors import as_tensor, check_finite, check_floats
 from irkit.utils.tiles import Box

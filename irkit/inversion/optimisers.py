@@ -8,7 +8,7 @@ from torch import Tensor
 from irkit.anderson import Anderson
 from irkit.chain import Chain
 from irkit.inversion.gradients import Preconditioner
-from irkit.utils.streams import START
+from irkit.utils.seeding import START
 
 Gradient = Callable[[Chain, Sequence[Tensor], Tensor], Tensor]
 Objective = Callable[[Tensor], Tensor]  # From a batch of results to a loss for each.

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from irkit.api.solving import project
+from irkit.api.restorer import project
 from irkit.ddnm import DDNM
 from irkit.inputs.checking import check_input
 from irkit.inputs.noise_level import needs_noise
@@ -27,7 +27,7 @@ from irkit.result import Result
 from irkit.utils.checks import choice, number, whole_number
 from irkit.utils.hardware import exact_arithmetic
 from irkit.utils.progress import progress_bar
-from irkit.utils.streams import Seed
+from irkit.utils.seeding import Seed
 from irkit.utils.tensors import check_floats, check_image_shape
 
 MAX_PIXELS = 2048**2

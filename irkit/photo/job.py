@@ -9,9 +9,9 @@ from typing import Any, cast
 from torch import Tensor
 
 from irkit import operators as ops
+from irkit.api.canvas import on_canvas
 from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.restoration import restore
-from irkit.api.surround import on_canvas
 from irkit.inputs.checking import image_space
 from irkit.inputs.estimation import WIDTHS, estimate_blur, estimate_noise
 from irkit.inputs.noise_level import noise_levels

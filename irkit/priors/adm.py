@@ -13,7 +13,7 @@ import torch
 from torch import nn
 
 from irkit.io.files import PathLike
-from irkit.priors.timed import DiffusionModel
+from irkit.priors.diffusion_model import DiffusionModel
 from irkit.utils.checks import needing
 
 NAME = "256x256_diffusion_uncond.pt"

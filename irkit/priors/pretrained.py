@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from irkit.io.files import PathLike, sha256
-from irkit.priors.timed import DiffusionModel
+from irkit.priors.diffusion_model import DiffusionModel
 from irkit.schedule import Schedule
 from irkit.utils.checks import needing
 

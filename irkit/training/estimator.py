@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.data import Dataset, default_collate
 from tqdm.auto import tqdm
 
-from irkit.inputs import estimator as model
+from irkit.inputs import noise_network as model
 from irkit.inputs.bands import band_spectrum
 from irkit.io.files import PathLike, check_writable
 from irkit.training.batches import prefetched

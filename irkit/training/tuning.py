@@ -12,8 +12,8 @@ from tqdm.auto import trange
 
 from irkit.api.denoising import remove_noise
 from irkit.inputs.estimation import noise_model
-from irkit.inputs.estimator import PATCH, Estimator
 from irkit.inputs.noise_model import NEGLIGIBLE
+from irkit.inputs.noise_network import PATCH, Estimator
 from irkit.priors import load_prior
 from irkit.training.simulation import simulate
 from irkit.utils.space import Space

@@ -216,7 +216,7 @@ class TestGuard:
         assert psnr(result.image, X) > psnr(self.y, X) - 3
 
     def test_result_that_stays_implausible_is_refused(self, monkeypatch):
-        monkeypatch.setattr("irkit.api.solving.is_plausible", lambda *_: False)
+        monkeypatch.setattr("irkit.api.restorer.is_plausible", lambda *_: False)
         with pytest.raises(ValueError, match="did not help"):
             irkit.restore(self.y, self.A, steps=2)
 

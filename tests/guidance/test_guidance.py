@@ -6,7 +6,7 @@ import torch
 
 import irkit
 from irkit import CDDB, DDNM, DDPG, DDRM, DPS, DiffPIR, PiGDM
-from irkit.api.methods import METHODS, find_method
+from irkit.api.registry import METHODS, find_method
 from irkit.metrics import psnr, sliced_wasserstein
 from irkit.operators import BlockCS, Blur, Downsample, Function, Mask, Nonlinear, kernels, masks
 from irkit.priors import GaussianMixture

@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage import data
 
 import irkit
-from irkit.inputs.estimator import BUNDLED
+from irkit.inputs.noise_network import BUNDLED
 from irkit.operators import Identity, masks
 
 CAT = irkit.sample_photo("cat")

@@ -8,8 +8,8 @@ from irkit.operators import Downsample, Grayscale
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
 from irkit.unrolled import Unrolled
+from irkit.utils.seeding import START
 from irkit.utils.space import Space
-from irkit.utils.streams import START
 
 SPACE = Space((3, 16, 16), torch.float64)
 

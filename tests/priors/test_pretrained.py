@@ -13,7 +13,7 @@ import irkit
 from irkit.io.files import sha256
 from irkit.metrics import psnr
 from irkit.operators import Downsample
-from irkit.utils.streams import START
+from irkit.utils.seeding import START
 
 
 def save_model(folder, predicts="epsilon", outputs=1):

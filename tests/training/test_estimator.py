@@ -5,7 +5,7 @@ from scipy import ndimage
 
 import irkit
 from irkit.inputs.bands import band_spectrum
-from irkit.inputs.estimator import ESTIMATOR, Estimator, bundled_estimator
+from irkit.inputs.noise_network import ESTIMATOR, Estimator, bundled_estimator
 from irkit.training import estimator
 from irkit.training.simulation import Example, simulate
 

@@ -2,8 +2,8 @@ import pytest
 import scipy.stats
 import torch
 
+from irkit.utils.seeding import MEASURING, START, Noise, seeds_for
 from irkit.utils.space import Space
-from irkit.utils.streams import MEASURING, START, Noise, seeds_for
 
 SPACE = Space((3, 40, 50))
 

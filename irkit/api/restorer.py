@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from torch import Tensor
 
+from irkit.api.canvas import on_canvas
 from irkit.api.plausibility import is_plausible
-from irkit.api.surround import on_canvas
 from irkit.chain import Chain, Solver
 from irkit.inputs.checking import Input
 from irkit.method import Method
@@ -15,7 +15,7 @@ from irkit.operators.matrix import TOLERANCE
 from irkit.priors import Prior
 from irkit.priors.wrappers import Counted
 from irkit.problem import Problem
-from irkit.regions.restoring import TILE, around_holes, in_tiles, is_large, tiles
+from irkit.regions.tiling import TILE, around_holes, in_tiles, is_large, tiles
 from irkit.result import Result
 from irkit.utils.tiles import Box
 
