@@ -11,7 +11,7 @@ from irkit.ddnm import Projection
 from irkit.ddnm_plus import DampedRule
 from irkit.metrics import psnr
 from irkit.operators import Blur, Downsample, Function, Mask, Nonlinear, kernels, masks
-from irkit.priors import DiffusionModel
+from irkit.priors import DiffusionModel, Prior
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
 from irkit.step import Step
@@ -119,3 +119,32 @@ def test_dps_does_not_depend_on_its_batch():
     y = irkit.degrade(torch.stack([X, X.flip(-1)]), A := Downsample(2), noise=0.1)
     settings = {"method": "dps", "steps": 10, "noise": 0.1}
     assert irkit.restore(y, A, **settings).image[1].equal(irkit.restore(y[1], A, **settings).image)
+
+
+def test_pixels_under_a_mask_have_no_effect_after_a_non_linear_map():
+    A = Mask(keep := masks.square(32, 32)) @ Nonlinear(torch.tanh)
+    black, other = (
+        irkit.restore(A(X).where(keep, v), A, method="dps:steps=3") for v in (0, torch.nan)
+    )
+    assert black.image.equal(other.image)
+
+
+def test_method_that_is_no_dataclass_keeps_its_settings():
+    class Weighted(irkit.DDNM):
+        def __init__(self, weight):
+            object.__setattr__(self, "weight", weight)
+
+        def step(self, prior, problem):
+            return super().step(lambda x_t, level: self.weight * prior(x_t, level), problem)
+
+    one, other = (irkit.restore(X, Downsample(2), method=Weighted(w), noise=0) for w in (1, 0.9))
+    assert not one.image.equal(other.image)
+
+
+def test_prior_that_returns_another_shape_is_refused():
+    class Grey(Prior):
+        def denoise(self, x, sigma):
+            return x[:, :1]
+
+    with pytest.raises(ValueError, match="denoise turns shape"):
+        irkit.restore(X, Downsample(2), prior=Grey(), noise=0)

@@ -16,7 +16,6 @@ from irkit.io.storage import Format
 from irkit.operators import Operator
 from irkit.operators.cg import Map
 from irkit.operators.function import as_operator
-from irkit.operators.matrix import measured
 from irkit.utils.seeding import MEASURING, START, Noise, Seed, seeds_for
 from irkit.utils.space import Shape, Space
 
@@ -49,7 +48,7 @@ def degrade(x: Tensor, A: Operator | Map, *, noise: NoiseLevel = 0.0, seed: Seed
     space = Space(tuple(batch.shape[1:]), y.dtype)  # On the CPU: the same y on every device.
     n = Noise(seeds_for(seed, len(batch)), space, MEASURING)(START).to(y.device)
     image_space = Space(tuple(x.shape[-3:]), x.dtype, x.device)
-    return (batch + levels * n * measured(A.at(image_space), image_space)).view(y.shape)
+    return (batch + levels * n * A.measured(image_space)).view(y.shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,7 +61,7 @@ def find_method(
         choice(f"A setting of {type(method).__name__}", setting, _settings(method))
         if isinstance(getattr(method, setting), bool) and not isinstance(changes[setting], bool):
             raise ValueError(f"{setting} is {changes[setting]!r}. Use true or false.")
-    return replace(method, **changes)
+    return replace(method, **changes) if changes else method
 
 
 def find_solver(solver: str | Solver | None, method: Method | None) -> Solver:

@@ -11,7 +11,6 @@ from irkit.inputs.estimation import sample_patches
 from irkit.inputs.value_range import check_picture_range, check_range
 from irkit.io.reading import MAX_FILE_PIXELS
 from irkit.operators import Function, Mask, Nonlinear, Operator, check_operator
-from irkit.operators.matrix import measured
 from irkit.operators.photographic import is_photographic, known_pixels
 from irkit.utils.hardware import choose_device
 from irkit.utils.space import Space
@@ -65,7 +64,7 @@ class Input:
 
     def visible(self) -> Tensor:
         """``y`` on the restoring device, and 0 under holes: what lies there has no effect."""
-        return self.y.to(self.space.device).where(measured(self.A.at(self.space), self.space), 0)
+        return self.y.to(self.space.device).where(self.A.measured(self.space), 0)
 
 
 def check_input(

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from irkit.operators.cg import Map
 from irkit.operators.matrix import Matrix, OrthogonalRows
+from irkit.operators.probing import measured
 from irkit.utils.space import Shape, Space
 from irkit.utils.tensors import check_floats, check_image_shape
 from irkit.utils.tiles import Box
@@ -80,6 +81,12 @@ class Operator(ABC):
     def at(self, space: Space) -> Map:
         """This operator as a function on ``space``: its matrix, if it is linear."""
         return self.matrix(space)
+
+    def measured(self, space: Space) -> Tensor:
+        """True where the measurement depends on the image; false under a hole, for example."""
+        if self.linear:
+            return measured(self.matrix(space), space)
+        return torch.ones(1, *self.measurement_shape(space), dtype=torch.bool, device=space.device)
 
     def matrix(self, space: Space) -> Matrix:
         """This operator on ``space``. The last few are kept, as each may have cost an SVD."""
@@ -178,6 +185,10 @@ class Composition(Operator):
             return self.matrix(space)
         between = space._replace(shape=self.first.measurement_shape(space))
         return lambda x: self.second.at(between)(self.first.at(space)(x))
+
+    def measured(self, space: Space) -> Tensor:
+        between = space._replace(shape=self.first.measurement_shape(space))
+        return super().measured(space) if self.linear else self.second.measured(between)
 
     def _build(self, space: Space) -> Matrix:
         A = self.first.matrix(space)

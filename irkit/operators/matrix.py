@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from irkit.operators.cg import Map, least_squares
-from irkit.utils.space import Space
 
 TOLERANCE = 1e-5  # How closely a noise-free result must reproduce its measurement.
 PINV_ITERATIONS = 10_000
@@ -109,11 +108,3 @@ class OrthogonalRows(Diagonalised):
         )
         if flat:
             self.gain = self.s_inv.max()
-
-
-def measured(A: Map, space: Space) -> Tensor:
-    """True where the measurement depends on the image; false under a hole, for example."""
-    if not isinstance(A, Matrix):
-        return torch.ones_like(A(space.ones()[None]), dtype=torch.bool)
-    # Two images, since a sum can cancel to zero by chance.
-    return (A(space.random(0)) != 0) | (A(space.random(1)) != 0)

@@ -7,6 +7,12 @@ from irkit.operators.matrix import Matrix
 from irkit.utils.space import Space
 
 
+def measured(A: Matrix, space: Space) -> Tensor:
+    """True where the measurement depends on the image; false under a hole, for example."""
+    # Two images, since a sum can cancel to zero by chance.
+    return (A(space.random(0)) != 0) | (A(space.random(1)) != 0)
+
+
 def spectral_norm(A: Matrix, space: Space) -> float:
     """Roughly the largest singular value, by power iteration."""
     x = space.random()

@@ -43,6 +43,8 @@ class Prior(ABC):
     def __call__(self, x_t: Tensor, level: Level) -> Tensor:
         r"""Predict the noise :math:`\epsilon` in :math:`x_t = a\,x_0 + b\,\epsilon`."""
         x0 = self.denoise(x_t / level.a, level.b / level.a)
+        if x0.shape != x_t.shape:
+            raise ValueError(f"denoise turns shape {tuple(x_t.shape)} into {tuple(x0.shape)}.")
         return (x_t - level.a * x0) / level.b
 
     def prepared(self, space: Space, precision: str = "auto") -> "Prior":

@@ -27,7 +27,8 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
     """Return ``value``, if it is one of ``options``."""
     if isinstance(value, str) and value in options:
         return value
-    raise ValueError(f"{name} is {value!r}. Use one of {', '.join(map(repr, options))}.")
+    hint = " If it is your own class, call it to make an instance." * isinstance(value, type)
+    raise ValueError(f"{name} is {value!r}. Use one of {', '.join(map(repr, options))}.{hint}")
 
 
 @contextmanager
