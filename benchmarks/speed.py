@@ -38,8 +38,8 @@ class Timed(Prior):
     def __init__(self) -> None:
         self.prior, self.seconds = irkit.load_prior(), 0.0
 
-    def prepared(self, space: Space, precision: str = "auto") -> Prior:
-        self.prior = self.prior.prepared(space, precision)
+    def to(self, space: Space, precision: str) -> Prior:
+        self.prior = self.prior.to(space, precision)
         return self
 
     def denoise(self, x: Tensor, sigma: Tensor) -> Tensor:

@@ -41,11 +41,11 @@ class Round(NamedTuple):
 class Parallel(Solver):
     r"""Take every step from the current guesses at once, then carry the changes down the chain.
 
-    .. math:: X_{k+1}^\text{new} = \text{step}_k(X_k) + M_k (X_k^\text{new} - X_k)
+    .. math:: X_{k+1}^\text{new} = \text{step}_k(X_k) + J_k (X_k^\text{new} - X_k)
 
-    Whatever the linear maps :math:`M_k`, the sequential chain is the only fixed point, and each
-    round makes at least one more state exact. The closer they are to the steps' Jacobians,
-    the closer this is to Newton's method.
+    Whatever the linear maps :math:`J_k`, the sequential chain is the only fixed point, and each
+    round makes at least one more state exact. The closer they are to the steps' Jacobians, the
+    closer this is to Newton's method. Anderson then mixes the new states with the last rounds'.
 
     Attributes:
         window: The most states in a round, which bounds memory. By default, as many as hold
@@ -53,7 +53,7 @@ class Parallel(Solver):
         tolerance: Stop once a round moves the result by less than this, and the states' residuals
             could not move it farther. It is a root mean square on [-1, 1]; 0.005 is 52 dB.
         memory: Rounds that Anderson mixes. 1 turns it off.
-        carry: :math:`M_k` is the step's Jacobian with the ``"gaussian"`` model for a network; or
+        carry: :math:`J_k` is the step's Jacobian with the ``"gaussian"`` model for a network; or
             with the network's output held ``"fixed"``, which is Proposition 1; or ``"none"``,
             which is Jacobi iteration.
     """
@@ -86,27 +86,27 @@ class Parallel(Solver):
         x = chain.first_state() if x_T is None else x_T  # The last state that has converged.
         T, window = len(chain.levels), self.window or max(1, WINDOW_VALUES // x.numel())
         model, anderson = self._model(chain), TriangularAnderson(self.memory)
-        first, old = 0, x[None][:0]  # The guesses of the states after it.
+        first, guesses = 0, x[None][:0]  # That state's number, and the guesses of those after it.
         while True:
-            old = self._fill_window(chain, model, [x, *old], first, min(T, first + window))
-            levels = chain.levels[first : first + len(old) - 1]
+            X = self._fill_window(chain, model, [x, *guesses], first, min(T, first + window))
+            levels = chain.levels[first : first + len(X) - 1]
 
-            # The equation: step_k(X_k) for all k in one network batch, and then the sum with M_k.
-            new, old = chain.step_all(old[:-1], first), old[1:]
+            # The equation. Step k starts from X[k], and both old[k] and new[k] are for state k + 1.
+            old, new = X[1:], chain.step_all(X[:-1], first)  # All steps share one network batch.
             bounds = error_bound(chain.step.rule, new - old, levels)
             if self.carry != "none":
-                carry_down(model, new, old, levels[1:])
+                carry_down(model, new, old, levels[1:])  # Adds the terms with J_k.
             errors = torch.maximum(rms(new - old), bounds).tolist()
             new = anderson(old, new)
 
-            converged, result_is_close = self._converged(errors, x[0].numel())
-            done = first + len(new) == T and (result_is_close or converged == len(new))
+            count, result_is_close = self._converged(errors, x[0].numel())
+            done = first + len(new) == T and (result_is_close or count == len(new))
             yield Round(new, first, done)
             if done:
                 return
             # The window moves on, past the states that have converged.
-            x, old, first = new[converged - 1], new[converged:], first + converged
-            anderson.forget(converged)
+            x, guesses, first = new[count - 1], new[count:], first + count
+            anderson.forget(count)
 
     def _fill_window(
         self, chain: Chain, model: Step, guesses: list[Tensor], first: int, last: int

@@ -64,13 +64,11 @@ class Result:
 
     def first(self) -> Self:
         """The result of a batch's first image, with no batch dimension."""
-        model = self.noise_model and cast(list[NoiseModel], self.noise_model)[0]
-        return replace(
-            self,
-            image=self.image[0],
-            noise=cast(list[float], self.noise)[0],
-            noise_model=model or None,
-        )
+        if self.image.ndim == 3:
+            return self
+        model, level = self.noise_model, cast(list[float], self.noise)[0]
+        model = model[0] if isinstance(model, list) else model
+        return replace(self, image=self.image[0], noise=level, noise_model=model)
 
     def _repr_png_(self) -> bytes:
         batch = self.image.reshape(-1, *self.image.shape[-3:])

@@ -6,7 +6,7 @@ from typing import Any
 
 from irkit import operators as ops
 from irkit.api.registry import find_method
-from irkit.inputs.noise_level import noise_levels
+from irkit.inputs.value_range import noise_levels
 from irkit.method import Method
 from irkit.operators import Operator, kernels, masks
 from irkit.utils.checks import choice

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from irkit import operators
-from irkit.inputs.noise_level import NoiseLevel, noise_levels
-from irkit.inputs.value_range import check_image
+from irkit.inputs.value_range import NoiseLevel, check_image, noise_levels
 from irkit.io.files import PathLike
 from irkit.io.picture import Picture, Scale
 from irkit.io.storage import Format

@@ -21,6 +21,7 @@ from irkit.inputs.stopband import least_level
 from irkit.operators import Blur, Downsample, Identity, Operator
 from irkit.operators.photographic import known_pixels
 from irkit.result import Result
+from irkit.utils.colour import is_grey
 from irkit.utils.filters import fill_hidden
 
 # The white noise to allow for after denoising: a floor, and a fraction of the level before it.
@@ -28,6 +29,7 @@ AFTER_BLUR = 0.01, 0.4  # No real blur is quite the kernel that is given, which 
 AFTER_DOWNSAMPLING = 0.001, 0.1
 STRONG_NOISE = 0.035
 TOO_SHARP = 0.15  # Detail that takes this much noise to explain would be removed as noise.
+WIDE_BLUR, NO_BLUR = 0.25, 0.98  # By a kernel's highest weight.
 RETRIES = 3  # Of an implausible result, each at 2.5 times the level.
 
 
@@ -38,7 +40,7 @@ def restore_noisy(restorer: Restorer, given: Input, noise: NoiseModel | float, s
     y = given.y
     if (keep := known_pixels(given.A)) is not None:
         y = fill_hidden(y[0].where(keep := keep.to(y.device), 0), keep[None].to(y))[None]
-    if (y == y[:, :1]).all():
+    if is_grey(y):
         y = y[:, :1]
     low, span = _working_range(y, noise)
     tone = noise.tone if y.shape[1] == 3 else None
@@ -55,18 +57,19 @@ def _in_two_stages(restorer: Restorer, given: Input, noise: NoiseModel, seed: in
     """Denoise, and then solve what is left. Either stage is skipped where it is not needed."""
     y, A, method = given.y[0], given.A, restorer.method
     if method and (restorer.solver.iterative or not isinstance(method, Fast)):
-        restorer.check(given, [0.1])  # These may refuse, and must do so now.
-    peak = float(A.kernel.max()) if isinstance(A, Blur) else None
-    if peak and peak < 0.25:
+        restorer.check(given, [noise.level + 1e-3])  # These may refuse, and should now.
+    # The fraction of a pixel's light that a blur leaves in place.
+    peak = float(A.kernel.max()) if isinstance(A, Blur) else math.nan
+    if peak < WIDE_BLUR:
         # Such a blur leaves no fine texture, and the picture's softness is no camera's doing.
         noise = replace(noise, confidence=1.0, camera=0.0)
-    # A blur that moves next to no light leaves nothing to do but to denoise.
-    solves = method is not None and not (peak and peak > 0.98)
+    solves = method is not None and not peak > NO_BLUR
     # A method that was asked to denoise does so itself. White noise suits any method, but under
     # a mask alone it is quicker to denoise once, and then to work only around the holes.
-    keeps_noise = solves and (isinstance(A, Identity) or (noise.white and (A.scale > 1 or peak)))
+    handles_white = A.scale > 1 or isinstance(A, Blur)
+    keeps_noise = solves and (isinstance(A, Identity) or (noise.white and handles_white))
 
-    calls = int(noise.level > NEGLIGIBLE and not keeps_noise)
+    calls = 1 if noise.level > NEGLIGIBLE and not keeps_noise else 0
     if calls:
         y = denoise_in_tiles(restorer, y, noise, given.space.device)
     if not solves:

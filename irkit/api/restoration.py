@@ -14,9 +14,9 @@ from irkit.api.restorer import Restorer
 from irkit.chain import Solver
 from irkit.equivariant import Equivariance
 from irkit.inputs.checking import check_input
-from irkit.inputs.noise_level import NoiseLevel, choose_noise, noise_levels
+from irkit.inputs.noise_level import choose_noise
 from irkit.inputs.noise_model import NoiseModel
-from irkit.inputs.value_range import warn_if_shifted
+from irkit.inputs.value_range import NoiseLevel, warn_if_shifted
 from irkit.io.files import PathLike
 from irkit.method import Method
 from irkit.operators import Identity, Operator
@@ -76,32 +76,34 @@ def restore(
         tile: The side of the pieces that a large photo is restored in. Memory grows with its area.
         progress: Show a progress bar.
     """
-    # Check the arguments. All that can be refused is refused before the network runs.
+    # Check the arguments.
     changes = {"steps": steps, "equivariance": equivariance, "grid": grid}
     only_denoise = isinstance(A, Identity) and all(v is None for v in (method, *changes.values()))
-    sampler = None if only_denoise else find_method(method, published=None, **changes)
-    engine, tile = find_solver(solver, sampler), whole_number("tile", tile, 128)
+    method = None if only_denoise else find_method(method, published=None, **changes)
+    solver = find_solver(solver, method)
     choice("precision", precision, PRECISIONS)
-    stated = 0.0 if noise is None or isinstance(noise, NoiseModel) else noise_levels(noise)
-    given = check_input(y, as_operator(A, shape), stated, shape, device_for(prior, device))
+    whole_number("tile", tile, 128)
+    given = check_input(y, as_operator(A, shape), noise, shape, device_for(prior, device))
     seeds = seeds_for(seed, len(given.y))
-    restorer = Restorer(sampler, engine, load_prior(prior), precision, tile, progress)
+    restorer = Restorer(method, solver, load_prior(prior), precision, tile, progress)
 
     # Choose the noise: for each image, the model of a photo's noise or a level of white noise.
     noises = choose_noise(given, noise, restorer.prior)
+    estimated = any(noises) and (noise is None or isinstance(noise, NoiseModel))
 
     # Solve. The restorer cuts a large image into regions.
-    if isinstance(stated, Tensor) or not any(noises):
-        result = restorer.restore(given, cast(list[float], noises), seeds)
-    else:  # Estimated noise may have to be removed first, or raised, so each image goes alone.
-        rows = enumerate(zip(noises, seeds, strict=True))
+    if estimated:  # That may have to be removed first, or raised, so each image goes alone.
+        images = range(len(seeds))
         result = Result.joined(
-            [restore_noisy(restorer, given.select([i]), *own) for i, own in rows]
+            [restore_noisy(restorer, given.select([i]), noises[i], seeds[i]) for i in images]
         )
+    else:
+        result = restorer.restore(given, cast(list[float], noises), seeds)
 
     # Finish: warn of a result that looks wrong, and give it the rank that y had.
     if not given.A.picture:
         warn_if_shifted(result.image)
     elif not result.plausible:
+        # The caller is five frames up, past the three decorators.
         warnings.warn(f"{IMPLAUSIBLE} Give a higher noise level, or none.", stacklevel=5)
     return result if given.batched else result.first()

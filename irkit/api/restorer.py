@@ -17,9 +17,10 @@ from irkit.priors.wrappers import Counted
 from irkit.problem import Problem
 from irkit.regions.tiling import TILE, around_holes, in_tiles, is_large, tiles
 from irkit.result import Result
+from irkit.utils.colour import is_grey
 from irkit.utils.tiles import Box
 
-Levels = Sequence[float]  # The standard deviation of each image's noise, on [0, 1].
+Sigmas = Sequence[float]  # The standard deviation of each image's noise, on [0, 1].
 
 
 @dataclass(frozen=True)
@@ -43,45 +44,47 @@ class Restorer:
     def projects(self) -> bool:
         return self.method is None or self.method.projects
 
-    def restore(self, given: Input, levels: Levels, seeds: Sequence[int]) -> Result:
+    def restore(self, given: Input, sigmas: Sigmas, seeds: Sequence[int]) -> Result:
         """Solve ``given``: whole, or region by region if its images are large."""
         if is_large(given, self.tile):
-            rows = enumerate(zip(levels, seeds, strict=True))
-            result = Result.joined([self._in_regions(given.select([i]), *own) for i, own in rows])
+            images = range(len(seeds))
+            result = Result.joined(
+                [self._in_regions(given.select([i]), sigmas[i], seeds[i]) for i in images]
+            )
         else:
-            result = self.solve(given, levels, seeds)
+            result = self.solve(given, sigmas, seeds)
         return replace(result, plausible=is_plausible(result.image, given.y, given.A))
 
-    def solve(self, given: Input, levels: Levels, seeds: Sequence[int]) -> Result:
+    def solve(self, given: Input, sigmas: Sigmas, seeds: Sequence[int]) -> Result:
         """Solve ``given`` whole. Images that need different chains are solved apart."""
         images, results = given.y.new_empty(len(seeds), *given.space.shape), []
-        for rows, group in self._groups(given.with_y(given.visible()), levels):
-            own_levels, own_seeds = [levels[row] for row in rows], [seeds[row] for row in rows]
-            results.append(self._solve_group(group, own_levels, own_seeds))
+        for rows, group in self._groups(given.with_y(given.visible()), sigmas):
+            own_sigmas, own_seeds = [sigmas[row] for row in rows], [seeds[row] for row in rows]
+            results.append(self._solve_group(group, own_sigmas, own_seeds))
             images[rows] = results[-1].image.to(images)
-        return replace(Result.costs(results, images), noise=list(levels))
+        return replace(Result.costs(results, images), noise=list(sigmas))
 
-    def chain(self, given: Input, levels: Levels) -> Chain:
+    def chain(self, given: Input, sigmas: Sigmas) -> Chain:
         """The chain for ``given``. What does not suit it is refused, with no network call."""
         assert self.method is not None
-        chain = self.method.chain(*self._prepare(given.with_y(given.visible()), levels))
+        chain = self.method.chain(*self._prepare(given.with_y(given.visible()), sigmas))
         self.solver.check(chain)
         return chain
 
-    def check(self, given: Input, levels: Levels) -> None:
+    def check(self, given: Input, sigmas: Sigmas) -> None:
         """Refuse what :meth:`restore` would."""
         large = is_large(given, self.tile)
-        self.chain(given.cropped(tiles(given, self.tile)[0]) if large else given, levels)
+        self.chain(given.cropped(tiles(given, self.tile)[0]) if large else given, sigmas)
 
-    def _in_regions(self, given: Input, level: float, seed: int) -> Result:
+    def _in_regions(self, given: Input, sigma: float, seed: int) -> Result:
         solve = replace(self, progress=False).solve
-        if isinstance(given.A, Mask) and level == 0:
+        if isinstance(given.A, Mask) and sigma == 0:
             least = max(self.prior.size or (0,))
             return around_holes(solve, given, seed, self.tile, least, self.progress)
-        return in_tiles(solve, given, level, seed, self.tile, self.projects, self.progress)
+        return in_tiles(solve, given, sigma, seed, self.tile, self.projects, self.progress)
 
-    def _solve_group(self, given: Input, levels: Levels, seeds: Sequence[int]) -> Result:
-        prior, problem = self._prepare(given, levels)
+    def _solve_group(self, given: Input, sigmas: Sigmas, seeds: Sequence[int]) -> Result:
+        prior, problem = self._prepare(given, sigmas)
         if self.method is None:
             prior.check(problem.space.shape)
             x_0 = prior.denoise(problem.y, problem.sigma_y.clamp(min=1e-4))
@@ -91,18 +94,18 @@ class Restorer:
             solved = self.solver.solve(chain, progress=self.progress)
 
         image = Box(0, 0, *given.size).of(solved.image)  # Without a canvas's margin.
-        if self.projects and not any(levels):
+        if self.projects and not any(sigmas):
             image, explained = project(given, image)
         else:
             explained = problem.is_explained_by(solved.x_0)
         return Result(image, prior.calls(len(seeds)), solved.rounds, solved.converged and explained)
 
-    def _prepare(self, given: Input, levels: Levels) -> tuple[Counted, Problem]:
+    def _prepare(self, given: Input, sigmas: Sigmas) -> tuple[Counted, Problem]:
         """The problem in the prior's units, and the prior made ready for it."""
         y, A, shape = given.y, given.A, given.space.shape
-        sigma_y = y.new_tensor(levels)
-        # With no noise, y is exactly what the operator gives, and that mirrors the image.
-        extensible = all(levels) and self.prior.takes_any_size
+        sigma_y = y.new_tensor(sigmas)
+        # A real blur takes in light from past the frame. Only a noise-free y is surely A's own.
+        extensible = all(sigmas) and self.prior.takes_any_size
         if isinstance(A, Blur) and A.boundary == "unknown" and not A.cutoff and extensible:
             y, A = on_canvas(y, A.kernel, sigma_y.view(-1, 1, 1, 1)), A.circular
             shape = tuple(y.shape[1:])
@@ -110,15 +113,17 @@ class Restorer:
         prior = self.prior.prepared(problem.space, self.solver.precision(self.precision))
         return Counted(prior), problem
 
-    def _groups(self, given: Input, levels: Levels) -> Iterator[tuple[list[int], Input]]:
+    def _groups(self, given: Input, sigmas: Sigmas) -> Iterator[tuple[list[int], Input]]:
         """The rows that can share a chain, and their input."""
-        y, method, groups = given.y, self.method, dict[tuple[bool, float, int | None], list[int]]()
-        rgb = self.keep_grey and given.A.picture and y.shape[1] == 3
+        groups: dict[tuple[bool, float, int | None], list[int]] = {}
+        method, rgb = self.method, self.keep_grey and given.A.picture and given.y.shape[1] == 3
         adaptive, sensitive = (method.adaptive, method.sensitive) if method else (False, False)
-        for row, level in enumerate(levels):
-            grey = bool(rgb and (y[row] == y[row, :1]).all())
-            alone = sensitive or (adaptive and given.A.per_image)
-            key = grey, level if adaptive else level > 0, row if alone else None
+        for row, sigma in enumerate(sigmas):
+            key = (
+                rgb and is_grey(given.y[row]),  # It will have one channel.
+                sigma if adaptive else sigma > 0,  # The steps depend on this much of the noise.
+                row if sensitive or (adaptive and given.A.per_image) else None,  # It goes alone.
+            )
             groups.setdefault(key, []).append(row)
         for (grey, _, _), rows in groups.items():
             group = given.select(rows)

@@ -19,9 +19,9 @@ class SpreadRule(SpectralRule):
     to pass the news on to the null space.
     """
 
-    def __init__(self, wiener: Wiener, A: Diagonalised, iterations: int, share: float) -> None:
+    def __init__(self, wiener: Wiener, A: Diagonalised, iterations: int, fraction: float) -> None:
         super().__init__(wiener.problem.y, A, wiener.problem.sigma_y, ETA)
-        self.wiener, self.share = wiener, share
+        self.wiener, self.fraction = wiener, fraction
         self.iterations = iterations if isinstance(A, OrthogonalRows) else 0
 
     def guide(self, x0: Tensor, level: Level) -> Tensor:
@@ -33,6 +33,6 @@ class SpreadRule(SpectralRule):
         return x0 + A.V(delta)
 
     def renoise(self, eps: Tensor, z: Tensor, level: Level) -> Tensor:
-        """What ``y`` sees gets only a ``share`` of the noise, so the network sees more of it."""
-        room = self.room(self.share * level.b_next, level)
+        """What ``y`` sees gets only a ``fraction`` of the noise, so the network sees more of it."""
+        room = self.room(self.fraction * level.b_next, level)
         return self.A.replaced(level.kept * eps + level.fresh * z, self.seen, room, z)

@@ -1,4 +1,4 @@
-"""The methods that DeqIR and EquS are compared with. Each is a rule for the shared step."""
+"""The methods that DeqIR and EquS are compared with. A new method belongs here too."""
 
 from irkit.guidance.ddrm import DDRM
 from irkit.guidance.filtered import CDDB, DDPG, DiffPIR

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from irkit.inputs.estimation import sample_patches
-from irkit.inputs.value_range import check_picture_range, check_range
+from irkit.inputs.noise_model import NoiseModel
+from irkit.inputs.value_range import NoiseLevel, check_picture_range, check_range, noise_levels
 from irkit.io.reading import MAX_FILE_PIXELS
 from irkit.operators import Function, Mask, Nonlinear, Operator, check_operator
 from irkit.operators.photographic import is_photographic, known_pixels
@@ -70,14 +71,11 @@ class Input:
 def check_input(
     y: Tensor,
     A: Operator,
-    noise: float | Tensor = 0.0,
+    noise: NoiseLevel | NoiseModel | None,
     shape: Sequence[int] | None = None,
     device: str | torch.device | None = None,
 ) -> Input:
-    """Check the arguments of :func:`irkit.restore` that describe the measurement.
-
-    ``noise`` is how far the values of each image may stray from the range that ``A`` gives.
-    """
+    """Check the arguments of :func:`irkit.restore` that describe the measurement."""
     space = image_space(y, A, shape)
     batched = y.shape != A.measurement_shape(space)
     y = y.detach() if batched else y.detach()[None]
@@ -85,13 +83,9 @@ def check_input(
     if device is not None or not any(isinstance(part, Function) for part in A.parts()):
         space = space._replace(device=y.new_empty(0, device=choose_device(device)).device)
     _check_parts(A, space, len(y))
-    levels = torch.as_tensor(noise).flatten()
-    if len(levels) not in (1, len(y)):
-        raise ValueError(
-            f"Got {len(levels)} noise levels for {len(y)} image(s). Give 1 or {len(y)}."
-        )
+    levels = noise_levels(0 if noise is None or isinstance(noise, NoiseModel) else noise, len(y))
     given = Input(y, A, space, batched)
-    _check_values(given, levels.expand(len(y)))
+    _check_values(given, levels)
     return given
 
 
@@ -141,5 +135,5 @@ def _check_values(given: Input, levels: Tensor) -> None:
             photo = photo.where(keep.to(photo.device), 0)
         check_finite("y", photo)
         known = torch.ones(()).expand(photo.shape[1:]) if keep is None else keep
-        y, white = (torch.cat(list(sample_patches(v)), 1)[None] for v in (photo, known[None]))
-        check_picture_range(y, white, levels[row])
+        y, weights = (torch.cat(list(sample_patches(v)), 1)[None] for v in (photo, known[None]))
+        check_picture_range(y, weights, levels[row])

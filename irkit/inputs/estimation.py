@@ -13,6 +13,7 @@ from irkit.inputs.bands import band_spectrum
 from irkit.inputs.heuristics import find_tone, is_drawn
 from irkit.inputs.jpeg import BLOCK, find_quantisation
 from irkit.inputs.noise_model import NoiseModel
+from irkit.utils.colour import is_grey
 from irkit.utils.filters import fine_detail, local_mean, pull_push, squares
 from irkit.utils.tensors import as_tensor, check_finite, check_floats
 from irkit.utils.tiles import Box
@@ -102,7 +103,7 @@ def noise_model(patches: Tensor, readings: network.Readings) -> NoiseModel:
         grain=float(network.expanded(readings.grain, scale)),
         jpeg=find_quantisation(patches),
         aliasing=float(readings.aliasing.clamp(0, 1)),
-        grey=bool((patches == patches[:, :1]).all()),
+        grey=is_grey(patches),
         tuning=readings.tuning[0],
     )
 

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from irkit.inputs.jpeg import BLOCK
+from irkit.utils.colour import is_grey
 from irkit.utils.filters import fine_detail, squares
 
 
@@ -21,7 +22,7 @@ def is_drawn(patches: Tensor) -> bool:
 
 def find_tone(patches: Tensor) -> Tensor | None:
     """In a toned print, whose grain has the print's colour, how each channel follows the grey."""
-    if patches.shape[1] != 3 or (patches == patches[:, :1]).all():
+    if patches.shape[1] != 3 or is_grey(patches):
         return None
     for x in patches - patches.mean((0, 2, 3), keepdim=True), fine_detail(patches):
         grey = x.mean(1, keepdim=True)

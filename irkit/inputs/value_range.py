@@ -2,7 +2,9 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from irkit.inputs.estimation import white_levels
@@ -10,6 +12,8 @@ from irkit.operators.matrix import Matrix
 from irkit.operators.probing import spectral_norm
 from irkit.utils.space import Space
 from irkit.utils.tensors import check_finite, check_floats
+
+NoiseLevel = float | Sequence[float] | Tensor
 
 
 def check_range(y: Tensor, A: Matrix, space: Space, noise: Tensor, *, picture: bool) -> None:
@@ -80,3 +84,23 @@ def images_like(name: str, images: Tensor, space: Space, count: int) -> Tensor:
     if images.shape[-3] != channels:  # One of the two is grey.
         images = images.mean(-3, keepdim=True)
     return space.adopt(images.detach()).expand(count, *space.shape)
+
+
+def noise_levels(noise: NoiseLevel, count: int) -> Tensor:
+    """Checked standard deviations on [0, 1], one for each of ``count`` images."""
+    try:
+        levels = torch.as_tensor(noise, dtype=torch.float64, device="cpu").detach().flatten()
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"noise is {noise!r:.40}. Give a number from 0 to 1, or one noise model."
+        ) from error
+    if len(levels) not in (1, count):
+        raise ValueError(f"Got {len(levels)} noise levels for {count} image(s). Give 1 or {count}.")
+    for level in levels.tolist():
+        if not 0 <= level <= 1:
+            hint = f" If that is on the 0-255 scale, use {level:g}/255 = {level / 255:.3g}."
+            raise ValueError(
+                f"noise is {level:g}. Expected a standard deviation from 0 to 1, where 1 is white."
+                + (hint if 1 < level <= 255 else "")
+            )
+    return levels.expand(count).clone()

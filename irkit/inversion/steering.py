@@ -13,7 +13,7 @@ from torch import Tensor
 from irkit.api.restorer import project
 from irkit.ddnm import DDNM
 from irkit.inputs.checking import check_input
-from irkit.inputs.noise_level import needs_noise
+from irkit.inputs.noise_level import is_sensitive_to_noise
 from irkit.inputs.value_range import images_like
 from irkit.inversion import gradients, losses, optimisers
 from irkit.io.files import PathLike
@@ -101,7 +101,7 @@ def invert(
             f"Inversion holds dozens of copies of the image, and takes {MAX_PIXELS / 1e6:.1f} "
             "megapixels at most. Use a crop, or for colours: irkit restore --reference."
         )
-    if not given.A.linear or needs_noise(given):
+    if not given.A.linear or is_sensitive_to_noise(given):
         raise ValueError(
             f"Inversion trusts y exactly, which under {A} would keep or amplify its noise. "
             "Use it for super-resolution, inpainting or colorization."

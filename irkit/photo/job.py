@@ -14,8 +14,8 @@ from irkit.api.plausibility import IMPLAUSIBLE
 from irkit.api.restoration import restore
 from irkit.inputs.checking import image_space
 from irkit.inputs.estimation import WIDTHS, estimate_blur, estimate_noise
-from irkit.inputs.noise_level import noise_levels
 from irkit.inputs.noise_model import NoiseModel
+from irkit.inputs.value_range import noise_levels
 from irkit.io.picture import Picture
 from irkit.io.reading import load_picture
 from irkit.operators.photographic import known_pixels
@@ -83,7 +83,7 @@ class Job:
     def check(self) -> None:
         """Refuse a wrong shape, size or noise level, which takes no time."""
         image_space(self.y, self.A, self.shape)
-        noise_levels(self.noise if isinstance(self.noise, float) else 0)
+        noise_levels(self.noise if isinstance(self.noise, float) else 0, 1)
 
     def with_estimates(self) -> "Job":
         """This job with its blur, if none was given, and with the noise of a cut-out."""

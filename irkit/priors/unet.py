@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from irkit.operators.separable import source_index
 
 EMBEDDING = 64  # Features that describe the noise level.
-MEAN_STD = 0.5  # Deviation of a photo's local mean, on [-1, 1].
-DETAIL_STD = 0.1  # Deviation of what is left once that mean is removed.
+MEAN_STD = 0.5  # Standard deviation of a photo's local mean, on [-1, 1].
+DETAIL_STD = 0.1  # Standard deviation of what is left once that mean is removed.
 
 
 class Block(nn.Module):

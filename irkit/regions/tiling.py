@@ -23,6 +23,7 @@ from irkit.utils.tiles import Box, blend, cover, feather, least_side
 
 TILE = 768
 RAMP = 32  # Pixels over which one tile gives way to the next.
+STRIDE = 2**32  # Between the seeds of regions, so that they are no other image's.
 LABEL = "Restoring in pieces"
 Solve = Callable[[Input, Sequence[float], Sequence[int]], Result]  # With noise levels and seeds.
 
@@ -46,7 +47,7 @@ def around_holes(
     for number, box in enumerate(with_progress(LABEL, _from_the_rim(known, tile), shown=progress)):
         view = surroundings(box, given.size, least)
         region = replace(given.cropped(view), y=view.of(image), A=Mask(view.of(known)))
-        result = solve(region, [0.0], [seed + (number << 32)])
+        result = solve(region, [0.0], [seed + number * STRIDE])
         box.of(image).copy_(box.within(view).of(result.image).where(~box.of(known), box.of(image)))
         box.of(known).fill_(True)
         results.append(replace(result, image=image))
@@ -62,13 +63,13 @@ def in_tiles(
 
     def pieces() -> Iterator[tuple[Box, Tensor]]:
         for number, box in enumerate(with_progress(LABEL, boxes, shown=progress)):
-            result = solve(given.cropped(box), [level], [seed + (number << 32)])
+            result = solve(given.cropped(box), [level], [seed + number * STRIDE])
             results.append(replace(result, image=image))  # Only its costs are kept.
             yield box, result.image
 
     blend(pieces(), image, RAMP, _halo(given))
-    if project and level == 0:
-        results.append(Result(image, 0, 0, any(_project(given, boxes, image) for _ in range(8))))
+    if project and level == 0 and not _project(given, boxes, image):
+        results[0] = replace(results[0], converged=False)
     return replace(Result.costs(results, image), noise=[level])
 
 
@@ -96,8 +97,8 @@ def _from_the_rim(known: Tensor, tile: int) -> list[Box]:
     return order
 
 
-def _project(given: Input, boxes: list[Box], image: Tensor) -> bool:
-    """Remove what blending has put between ``image`` and ``y``. True if there was nothing to.
+def _project(given: Input, boxes: list[Box], image: Tensor, passes: int = 8) -> bool:
+    """Remove what blending has put between ``image`` and ``y``. True if that succeeds.
 
     A tile's pseudo-inverse is right for a residual that stays away from its edges. Each tile takes
     that part of the residual, and what spills over shrinks at every pass.
@@ -112,4 +113,4 @@ def _project(given: Input, boxes: list[Box], image: Tensor) -> bool:
         worst = max(worst, float(residual.abs().max()))
         if residual.abs().max() > TOLERANCE / 2:
             box.of(image).add_(A.pinv(residual, TOLERANCE / 4).to(image))
-    return worst <= TOLERANCE / 2
+    return worst <= TOLERANCE / 2 or (passes > 1 and _project(given, boxes, image, passes - 1))
