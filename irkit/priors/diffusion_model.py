@@ -1,13 +1,13 @@
 """A network that is told a time, as most published ones are, as a prior."""
 
 from collections.abc import Sequence
-from copy import copy as shallow_copy, deepcopy
+from copy import deepcopy
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
-from irkit.priors.base import Prior
-from irkit.priors.runner import Network, Runner
+from irkit.priors.runner import Network, PriorWithRunner, Runner
 from irkit.schedule import Level, Schedule
 from irkit.utils.checks import choice, whole_number
 from irkit.utils.space import Space
@@ -15,7 +15,7 @@ from irkit.utils.space import Space
 PIXELS = {"cpu": 2**13, "cuda": 2**21}  # In one pass through the network, which bounds memory.
 
 
-class DiffusionModel(Prior):
+class DiffusionModel(PriorWithRunner):
     """The prior of ``network(x_t, t)``, for images on [-1, 1] and whole times ``t`` of shape (B,).
 
     Args:
@@ -64,16 +64,10 @@ class DiffusionModel(Prior):
         a = (1 + sigma**2).rsqrt()
         return x.where(sigma <= 1e-12, x - sigma * self._noise(a * x, t, a, a * sigma))
 
-    def to(self, space: Space, precision: str) -> "DiffusionModel":
-        ready = shallow_copy(self)
-        ready.run, ready.device = self.run.to(space, precision), space.device
+    def to(self, space: Space, precision: str) -> Self:
+        ready = super().to(space, precision)
         ready.log_sigmas = self.log_sigmas.to(space.device)
         return ready
-
-    def compiled(self) -> "DiffusionModel":
-        other = shallow_copy(self)
-        other.run = self.run.compiled()
-        return other
 
     def fingerprint(self) -> str:
         schedule = f"{len(self.schedule)} times to σ = {self.log_sigmas[-1].exp():.4g}"

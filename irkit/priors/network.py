@@ -1,14 +1,10 @@
 """irkit's own kind of network as a prior."""
 
-import copy
-
 import torch
 from torch import Tensor
 
-from irkit.priors.base import Prior
-from irkit.priors.runner import Runner
+from irkit.priors.runner import PriorWithRunner, Runner
 from irkit.priors.unet import UNet
-from irkit.utils.space import Space
 from irkit.utils.tiles import map_tiles, partition
 
 # Pixels in one pass through the network. It bounds memory, and on a CPU keeps to the cache.
@@ -16,7 +12,7 @@ PIXELS = {"cpu": 2**16, "cuda": 2**24}
 SIDE = {"cpu": 768, "cuda": 2048}  # Of a tile. Multiples of any stride that a network has.
 
 
-class NetworkPrior(Prior):
+class NetworkPrior(PriorWithRunner):
     """The prior of a :class:`~irkit.priors.unet.UNet`, for RGB images of any size."""
 
     def __init__(self, network: UNet) -> None:
@@ -34,16 +30,6 @@ class NetworkPrior(Prior):
             return self.run(x, sigma)
         boxes = partition(size, side)
         return map_tiles(lambda tile: self.run(tile, sigma), x, boxes, self.network.reach)
-
-    def to(self, space: Space, precision: str) -> "NetworkPrior":
-        ready = copy.copy(self)
-        ready.run, ready.device = self.run.to(space, precision), space.device
-        return ready
-
-    def compiled(self) -> "NetworkPrior":
-        other = copy.copy(self)
-        other.run = self.run.compiled()
-        return other
 
     def fingerprint(self) -> str:
         return self.run.fingerprint()

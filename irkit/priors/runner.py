@@ -4,11 +4,12 @@ import copy
 import hashlib
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
+from irkit.priors.base import Prior
 from irkit.priors.graphs import Graphs
 from irkit.utils.hardware import network_precision, use_bfloat16
 from irkit.utils.space import Space
@@ -76,6 +77,22 @@ class Runner:
     def fingerprint(self) -> str:
         """A hash of the weights. A bare function has none."""
         return weights_hash(self._original) if isinstance(self._original, nn.Module) else ""
+
+
+class PriorWithRunner(Prior):
+    """A prior whose network is called through ``run``."""
+
+    run: Runner
+
+    def to(self, space: Space, precision: str) -> Self:
+        ready = copy.copy(self)
+        ready.run, ready.device = self.run.to(space, precision), space.device
+        return ready
+
+    def compiled(self) -> Self:
+        other = copy.copy(self)
+        other.run = self.run.compiled()
+        return other
 
 
 def weights_hash(network: nn.Module) -> str:

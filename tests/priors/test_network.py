@@ -5,8 +5,9 @@ import torch
 import irkit
 from irkit.metrics import psnr
 from irkit.priors.loading import BUNDLED
+from irkit.priors.sharded import Sharded
 from irkit.priors.weights import PRIOR
-from irkit.priors.wrappers import OnGrey
+from irkit.priors.wrappers import Blended, Counted, OnGrey
 from irkit.utils.space import Space
 
 
@@ -49,3 +50,9 @@ def test_weights_of_another_architecture_are_refused(tmp_path):
 def test_unknown_prior_is_refused():
     with pytest.raises(FileNotFoundError, match=r"'small'.*'tiny'"):
         irkit.load_prior("small")
+
+
+@pytest.mark.parametrize("wrap", [Sharded, OnGrey, Counted, lambda prior: Blended(prior, (8, 8))])
+def test_compiling_a_wrapper_compiles_its_prior(wrap, tiny):
+    assert wrap(tiny).compiled().prior.run.compiles
+    assert not tiny.run.compiles
