@@ -105,6 +105,6 @@ def check_parallel(chain: Chain) -> None:
     """Refuse a chain whose step needs more of the network than its output."""
     if type(chain.step) is not Step:
         raise ValueError(
-            "This method has a step of its own, such as one that differentiates the network, so its "
-            "steps cannot share one network batch. Use solver='sequential'."
+            "This method has a step of its own, such as one that differentiates the network, so "
+            "its steps cannot share one network batch. Use solver='sequential'."
         )

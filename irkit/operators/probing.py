@@ -1,6 +1,7 @@
 """What can be learnt of any matrix by applying it to a random image."""
 
 import torch
+from torch import Tensor
 
 from irkit.operators.cg import Map, least_squares
 from irkit.operators.matrix import Matrix

@@ -3,7 +3,7 @@ import torch
 from scipy import ndimage
 
 import irkit
-from irkit.api import surround
+from irkit.api import canvas as surround
 from irkit.metrics import psnr
 from irkit.operators import Blur, kernels
 from irkit.spectral import GaussianModel
