@@ -1,5 +1,6 @@
 """The ``irkit`` command. Commands import torch only once they run, so help is instant."""
 
+import gc
 import io
 import re
 import sys
@@ -46,6 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(argv)
+    gc.set_threshold(100_000)  # Importing torch makes so many objects that collecting slows it.
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _warner()

@@ -3,7 +3,7 @@ import torch
 from scipy import ndimage
 
 import irkit
-from irkit.api import canvas as surround
+from irkit.api.canvas import on_canvas
 from irkit.metrics import psnr
 from irkit.operators import Blur, kernels
 from irkit.spectral import GaussianModel
@@ -11,10 +11,10 @@ from irkit.utils.space import Space
 
 
 def test_margin_is_the_gaussian_models_conditional_mean(randn, monkeypatch):
-    monkeypatch.setattr(surround, "ITERATIONS", 200)
+    monkeypatch.setattr("irkit.api.canvas.ITERATIONS", 200)
     y, kernel = 0.1 * randn(1, 1, 5, 6), torch.tensor([[0.5, 0.2], [0, 0.3]]).double()
     y -= y.mean()
-    canvas = surround.on_canvas(y, kernel, y.new_tensor(0.05))[0]
+    canvas = on_canvas(y, kernel, y.new_tensor(0.05))[0]
     model = GaussianModel(Space(tuple(canvas.shape), torch.float64))
     identity = torch.eye(canvas.numel(), dtype=torch.float64)
     root = Blur(kernel, "circular")(
