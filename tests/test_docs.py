@@ -67,3 +67,8 @@ def test_pages_name_only_tests_and_code_that_exist():
     assert named <= set(re.findall(r"(?:def|class) (\w+)", tests))
     for name in re.findall(r"`(irkit\.[\w.]+)`", text):
         pkgutil.resolve_name(name)
+
+
+def test_names_that_the_first_release_showed_still_resolve():
+    for name in (ROOT / "tests/stored/names-0.1.0.txt").read_text().split():
+        pkgutil.resolve_name(name)

@@ -7,8 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.operators.cg import conjugate_gradients
-from irkit.operators.matrix import Diagonalised, Matrix, OrthogonalRows
-from irkit.operators.probing import measured
+from irkit.operators.matrix import Diagonalised, Matrix, OrthogonalRows, measured
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
 from irkit.utils.filters import pull_push

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from irkit.operators.cg import Map
-from irkit.operators.matrix import Matrix, OrthogonalRows
-from irkit.operators.probing import measured
+from irkit.operators.matrix import Matrix, OrthogonalRows, measured
 from irkit.utils.space import Shape, Space
 from irkit.utils.tensors import check_floats, check_image_shape
 from irkit.utils.tiles import Box

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from irkit.operators.cg import Map, least_squares
+from irkit.utils.space import Space
 
 TOLERANCE = 1e-5  # How closely a noise-free result must reproduce its measurement.
 PINV_ITERATIONS = 10_000
@@ -108,3 +109,9 @@ class OrthogonalRows(Diagonalised):
         )
         if flat:
             self.gain = self.s_inv.max()
+
+
+def measured(A: Matrix, space: Space) -> Tensor:
+    """True where the measurement depends on the image; false under a hole, for example."""
+    # Two images, since a sum can cancel to zero by chance.
+    return (A(space.random(0)) != 0) | (A(space.random(1)) != 0)

@@ -1,17 +1,10 @@
 """What can be learnt of any matrix by applying it to a random image."""
 
 import torch
-from torch import Tensor
 
 from irkit.operators.cg import Map, least_squares
 from irkit.operators.matrix import Matrix
 from irkit.utils.space import Space
-
-
-def measured(A: Matrix, space: Space) -> Tensor:
-    """True where the measurement depends on the image; false under a hole, for example."""
-    # Two images, since a sum can cancel to zero by chance.
-    return (A(space.random(0)) != 0) | (A(space.random(1)) != 0)
 
 
 def spectral_norm(A: Matrix, space: Space) -> float:
