@@ -71,7 +71,8 @@ def _in_two_stages(restorer: Restorer, given: Input, noise: NoiseModel, seed: in
 
     calls = 1 if noise.level > NEGLIGIBLE and not keeps_noise else 0
     if calls:
-        y = denoise_in_tiles(restorer, y, noise, given.space.device)
+        # This y is a copy already, and a large photo should not be held once more.
+        y.copy_(denoise_in_tiles(restorer, y, noise, given.space.device))
     if not solves:
         return Result(y[None], calls, calls, True, [0.0])
     level = _noise_left(y, A, noise.level)

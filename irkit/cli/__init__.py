@@ -1,5 +1,6 @@
 """The ``irkit`` command. Commands import torch only once they run, so help is instant."""
 
+import atexit
 import gc
 import io
 import re
@@ -47,7 +48,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(argv)
-    gc.set_threshold(100_000)  # Importing torch makes so many objects that collecting slows it.
+    # Importing torch makes so many objects that collecting them slows both start and exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _warner()
