@@ -17,6 +17,7 @@ from irkit.result import Result
 from irkit.utils.space import Space
 
 LEAST_GRAIN = 0.022  # Of a print's range of brightness.
+LEAST_TUNING = 0.3  # The estimator is wary of texture, and would leave a print's grain as mottling.
 
 
 def restore_old_photo(
@@ -73,7 +74,9 @@ def _with_grain(noise: NoiseModel) -> NoiseModel:
     """Every print has some grain and dust, though in a small scan they can pass for texture."""
     least = LEAST_GRAIN * (noise.brightness[1] - noise.brightness[0])
     if noise.level * noise.confidence >= least:
-        return replace(noise, tuning=torch.cat([noise.tuning[:1].clamp(min=0), noise.tuning[1:]]))
+        return replace(
+            noise, tuning=torch.cat([noise.tuning[:1].clamp(min=LEAST_TUNING), noise.tuning[1:]])
+        )
     white = torch.full_like(noise.spectrum, least * (3**0.5 if noise.grey else 1))
     tuning = torch.zeros_like(noise.tuning)
     return replace(noise, spectrum=white, grain=float(white[0, 0]), tuning=tuning, confidence=1.0)
