@@ -176,10 +176,14 @@ def _is_from_version_1(plan: Plan, store: Store) -> bool:
 
     The bundled prior and the methods that go by a name may have changed since.
     """
-    stored, bundled = store.settings(), plan.prior.fingerprint() == load_prior().fingerprint()
+    stored, weights = store.settings(), plan.settings[None, None]["prior"]
     return store.version == 1 and all(
         name not in stored
-        or (name == "prior" and bundled and stored[name] == FIRST_BUNDLED)
+        or (
+            name == "prior"
+            and stored[name] == FIRST_BUNDLED
+            and weights == load_prior().fingerprint()
+        )
         or (method is not None and plan.methods[method] == method)
         for name, (_, method) in store.differences(plan.settings).items()
     )
