@@ -142,7 +142,7 @@ def _tiff(data: bytes, path: PathLike) -> Picture:
         image = pyvips.Image.new_from_buffer(data, "", fail_on="error", page=page.index)
     picture = _from_libvips(image[: image.bands - unnamed] if unnamed else image, path)
     if tag := page.tags.get(33723):
-        picture.metadata[IPTC] = data[tag.valueoffset :][: tag.valuebytecount]
+        picture.metadata[IPTC] = data[tag.valueoffset : tag.valueoffset + tag.valuebytecount]
     (across, down), imagej = tiff.calibration(file, page)
     density = (across, down) if picture.orientation < 5 else (down, across)
     return replace(picture, density=density, imagej=imagej)
