@@ -101,6 +101,5 @@ class Wiener:
         while k < 16 and min(error.shape[-2:]) >= 2:
             error, k = F.avg_pool2d(error, 2), 2 * k
             worst = worst.maximum(k * error.abs().max())
-        return (
-            float(worst) / 4
-        )  # The largest of many values lies some four standard deviations out.
+        # The largest of many values lies some four standard deviations out.
+        return float(worst) / 4
