@@ -44,7 +44,7 @@ class Result:
         return 2 * self.image - 1
 
     @staticmethod
-    def costs(parts: Sequence["Result"], image: Tensor) -> "Result":
+    def from_parts(parts: Sequence["Result"], image: Tensor) -> "Result":
         """The result ``image``, which was made in ``parts``, with the greatest of their costs."""
         return Result(
             image,
@@ -60,7 +60,7 @@ class Result:
         images = torch.cat([batch.image for batch in batches]) if batches[1:] else batches[0].image
         levels = [level for batch in batches for level in cast(list[float], batch.noise)]
         models = [m for batch in batches for m in cast(list[NoiseModel], batch.noise_model or [])]
-        return replace(Result.costs(batches, images), noise=levels, noise_model=models or None)
+        return replace(Result.from_parts(batches, images), noise=levels, noise_model=models or None)
 
     def first(self) -> Self:
         """The result of a batch's first image, with no batch dimension."""

@@ -79,6 +79,7 @@ def restore(
     # Check the arguments.
     changes = {"steps": steps, "equivariance": equivariance, "grid": grid}
     only_denoise = isinstance(A, Identity) and all(v is None for v in (method, *changes.values()))
+    # Denoising is the prior's own task, and needs no method.
     method = None if only_denoise else find_method(method, published=None, **changes)
     solver = find_solver(solver, method)
     choice("precision", precision, PRECISIONS)
@@ -89,10 +90,10 @@ def restore(
 
     # Choose the noise: for each image, the model of a photo's noise or a level of white noise.
     noises = choose_noise(given, noise, restorer.prior)
-    estimated = any(noises) and (noise is None or isinstance(noise, NoiseModel))
+    uncertain = any(noises) and (noise is None or isinstance(noise, NoiseModel))
 
     # Solve. The restorer cuts a large image into regions.
-    if estimated:  # That may have to be removed first, or raised, so each image goes alone.
+    if uncertain:  # Each image may be denoised first, or tried again at a higher noise level.
         images = range(len(seeds))
         result = Result.joined(
             [restore_noisy(restorer, given.select([i]), noises[i], seeds[i]) for i in images]
@@ -101,7 +102,7 @@ def restore(
         result = restorer.restore(given, cast(list[float], noises), seeds)
 
     # Finish: warn of a result that looks wrong, and give it the rank that y had.
-    if not given.A.picture:
+    if not given.A.picture:  # Only the result can show that y came from an image on [-1, 1].
         warn_if_shifted(result.image)
     elif not result.plausible:
         # The caller is five frames up, past the three decorators.

@@ -62,7 +62,7 @@ class Restorer:
             own_sigmas, own_seeds = [sigmas[row] for row in rows], [seeds[row] for row in rows]
             results.append(self._solve_group(group, own_sigmas, own_seeds))
             images[rows] = results[-1].image.to(images)
-        return replace(Result.costs(results, images), noise=list(sigmas))
+        return replace(Result.from_parts(results, images), noise=list(sigmas))
 
     def chain(self, given: Input, sigmas: Sigmas) -> Chain:
         """The chain for ``given``. What does not suit it is refused, with no network call."""
@@ -79,8 +79,8 @@ class Restorer:
     def _in_regions(self, given: Input, sigma: float, seed: int) -> Result:
         solve = replace(self, progress=False).solve
         if isinstance(given.A, Mask) and sigma == 0:
-            least = max(self.prior.size or (0,))
-            return around_holes(solve, given, seed, self.tile, least, self.progress)
+            min_side = max(self.prior.size or (0,))
+            return around_holes(solve, given, seed, self.tile, min_side, self.progress)
         return in_tiles(solve, given, sigma, seed, self.tile, self.projects, self.progress)
 
     def _solve_group(self, given: Input, sigmas: Sigmas, seeds: Sequence[int]) -> Result:
@@ -104,7 +104,7 @@ class Restorer:
         """The problem in the prior's units, and the prior made ready for it."""
         y, A, shape = given.y, given.A, given.space.shape
         sigma_y = y.new_tensor(sigmas)
-        # A real blur takes in light from past the frame. Only a noise-free y is surely A's own.
+        # A real blur takes in light from past the frame. A noise-free y is a simulated one.
         extensible = all(sigmas) and self.prior.takes_any_size
         if isinstance(A, Blur) and A.boundary == "unknown" and not A.cutoff and extensible:
             y, A = on_canvas(y, A.kernel, sigma_y.view(-1, 1, 1, 1)), A.circular

@@ -42,11 +42,11 @@ def boxes_around(hole: Tensor, tile: int) -> list[Box]:
     return best(Box(0, 0, *cells.shape))[1]
 
 
-def surroundings(box: Box, size: tuple[int, int], least: int = 0) -> Box:
-    """``box`` with its margin, and sides of at least ``least``, moved to lie inside the image."""
+def surroundings(box: Box, size: tuple[int, int], min_side: int = 0) -> Box:
+    """``box`` with its margin, and sides of at least ``min_side``, moved inside the image."""
     starts, ends = [], []
     for start, end, length in zip(box[:2], box[2:], size, strict=True):
-        side = min(length, max(least, math.ceil((end - start + 2 * MARGIN) / ROUND) * ROUND))
+        side = min(length, max(min_side, math.ceil((end - start + 2 * MARGIN) / ROUND) * ROUND))
         starts.append(min(max(0, (start + end - side) // 2), length - side))
         ends.append(starts[-1] + side)
     return Box(*starts, *ends)

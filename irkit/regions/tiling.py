@@ -36,22 +36,22 @@ def is_large(given: Input, tile: int) -> bool:
 
 
 def around_holes(
-    solve: Solve, given: Input, seed: int, tile: int, least: int, progress: bool
+    solve: Solve, given: Input, seed: int, tile: int, min_side: int, progress: bool
 ) -> Result:
     """Fill one image's holes box by box. Each box knows what the last filled, so no seam shows.
 
-    No region has a side below ``least``.
+    No region has a side below ``min_side``.
     """
     known = cast(Mask, given.A).keep.view(given.size).to(given.y.device, copy=True)
     image, results = given.y.where(known, 0), list[Result]()
     for number, box in enumerate(with_progress(LABEL, _from_the_rim(known, tile), shown=progress)):
-        view = surroundings(box, given.size, least)
+        view = surroundings(box, given.size, min_side)
         region = replace(given.cropped(view), y=view.of(image), A=Mask(view.of(known)))
         result = solve(region, [0.0], [seed + number * STRIDE])
         box.of(image).copy_(box.within(view).of(result.image).where(~box.of(known), box.of(image)))
         box.of(known).fill_(True)
         results.append(replace(result, image=image))
-    return replace(Result.costs(results, image), noise=[0.0])
+    return replace(Result.from_parts(results, image), noise=[0.0])
 
 
 def in_tiles(
@@ -70,7 +70,7 @@ def in_tiles(
     blend(pieces(), image, RAMP, _halo(given))
     if project and level == 0 and not _project(given, boxes, image):
         results[0] = replace(results[0], converged=False)
-    return replace(Result.costs(results, image), noise=[level])
+    return replace(Result.from_parts(results, image), noise=[level])
 
 
 def tiles(given: Input, tile: int) -> list[Box]:
