@@ -9,7 +9,7 @@ from torch import Tensor
 
 from irkit.result import Result
 from irkit.schedule import Level
-from irkit.step import Step
+from irkit.step import Step, StepWithMemory
 from irkit.utils.progress import progress_bar
 from irkit.utils.seeding import START, Noise
 
@@ -30,18 +30,20 @@ class Chain:
     def __post_init__(self) -> None:
         self.levels = self.levels.to(self.noise.space.device, self.noise.space.dtype)
 
-    def first_state(self) -> Tensor:
-        """``x_T``: pure noise, unless the method has a better start."""
-        z = self.noise(START)
-        return z if self.start is None else self.start(self.levels[0], z)
+    def first_state(self, x_T: Tensor | None = None) -> Tensor:
+        """The state of ``x_T``, which by default is pure noise, or the method's better start."""
+        if x_T is None:
+            z = self.noise(START)
+            x_T = z if self.start is None else self.start(self.levels[0], z)
+        return self.step.state_of(x_T)
 
     def states(self, x_T: Tensor | None = None) -> Iterator[Tensor]:
-        """Yield every state, from ``x_T`` (by default the chain's own) to the clean image."""
-        x_t = self.first_state() if x_T is None else x_T
-        yield x_t
+        """Yield every ``x_t``, from ``x_T`` (by default the chain's own) to the clean image."""
+        state = self.first_state(x_T)
+        yield self.step.image_of(state)
         for k, level in enumerate(self.levels):
-            x_t = self.step(x_t, level, self.noise(k))
-            yield x_t
+            state = self.step(state, level, self.noise(k))
+            yield self.step.image_of(state)
 
     @torch.no_grad()
     def run(self, x_T: Tensor | None = None, *, progress: bool = False) -> Tensor:
@@ -58,7 +60,7 @@ class Chain:
 
         Returns ``eps``, ``z`` and the level of each step from ``first`` on, shaped to meet ``X``.
         """
-        rows = torch.arange(first, first + len(X), device=X.device)
+        rows, X = torch.arange(first, first + len(X), device=X.device), self.step.image_of(X)
         eps = self.step.prior(X.flatten(0, 1), self.levels[rows.repeat_interleave(X.shape[1])])
         z = torch.stack([self.noise(first + k) for k in range(len(X))])
         return eps.view_as(X), z, self.levels[rows].stacked()
@@ -103,7 +105,7 @@ class Sequential(Solver):
 
 def check_parallel(chain: Chain) -> None:
     """Refuse a chain whose step needs more of the network than its output."""
-    if type(chain.step) is not Step:
+    if type(chain.step) not in (Step, StepWithMemory):
         raise ValueError(
             "This method has a step of its own, such as one that differentiates the network, so "
             "its steps cannot share one network batch. Use solver='sequential'."

@@ -59,7 +59,7 @@ class UnrolledAnderson(Solver):
                 counted, F.start(), tolerance=self.tolerance, calls=self.rounds, relative=True
             )
         rounds = len(solution.residuals)
-        image = (solution.value[-1] + 1) / 2
+        image = (chain.step.image_of(solution.value[-1]) + 1) / 2
         return Result(image, rounds * len(chain.levels), rounds, solution.converged)
 
 

@@ -77,13 +77,13 @@ class Parallel(Solver):
             for last in self.rounds(chain):
                 calls, count = calls + len(last.states), count + 1
                 bar.update()
-        image = (last.states[-1] + 1) / 2
+        image = (chain.step.image_of(last.states[-1]) + 1) / 2
         return Result(image, calls, count, bool(image.isfinite().all()))
 
     def rounds(self, chain: Chain, x_T: Tensor | None = None) -> Iterator[Round]:
         """Yield the guesses after each round, until the result is known."""
         self.check(chain)
-        x = chain.first_state() if x_T is None else x_T  # The last state that has converged.
+        x = chain.first_state(x_T)  # The last state that has converged.
         T, window = len(chain.levels), self.window or max(1, WINDOW_VALUES // x.numel())
         model, anderson = self._model(chain), TriangularAnderson(self.memory)
         first, guesses = 0, x[None][:0]  # That state's number, and the guesses of those after it.
@@ -93,13 +93,13 @@ class Parallel(Solver):
 
             # The equation. Step k starts from X[k], and both old[k] and new[k] are for state k + 1.
             old, new = X[1:], chain.step_all(X[:-1], first)  # All steps share one network batch.
-            bounds = error_bound(chain.step.rule, new - old, levels)
+            bounds = error_bound(chain.step.rule, chain.step.image_of(new - old), levels)
             if self.carry != "none":
                 carry_down(model, new, old, levels[1:])  # Adds the terms with J_k.
             errors = torch.maximum(rms(new - old), bounds).tolist()
             new = anderson(old, new)
 
-            count, result_is_close = self._converged(errors, x[0].numel())
+            count, result_is_close = self._converged(errors, chain.step.image_of(x)[0].numel())
             done = first + len(new) == T and (result_is_close or count == len(new))
             yield Round(new, first, done)
             if done:
@@ -140,10 +140,10 @@ class Parallel(Solver):
 
 def carry_down(model: Step, new: Tensor, old: Tensor, levels: Level) -> None:
     """Add to each state of ``new`` what the change of the one before it does, by ``model``."""
-    zero = torch.zeros_like(new[0])
+    zero, z = torch.zeros_like(new[0]), torch.zeros_like(model.image_of(new[0]))
     for k, level in enumerate(levels):
         # The model's step is affine, so this difference is its Jacobian times the change.
-        new[k + 1] += model(new[k] - old[k], level, zero) - model(zero, level, zero)
+        new[k + 1] += model(new[k] - old[k], level, z) - model(zero, level, z)
 
 
 def error_bound(rule: Rule, residuals: Tensor, levels: Level) -> Tensor:

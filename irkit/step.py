@@ -1,8 +1,9 @@
 """The one step that every sampler is made of."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import torch
 from torch import Tensor
 
 from irkit.schedule import Level
@@ -44,3 +45,45 @@ class Step:
     def given(self, eps: Tensor) -> "Step":
         """This step once the network has answered ``eps``."""
         return Step(lambda x_t, level: eps, self.rule)
+
+    def state_of(self, x_T: Tensor) -> Tensor:
+        """The state that a chain starts in, from its first image."""
+        return x_T
+
+    def image_of(self, state: Tensor) -> Tensor:
+        """The image ``x_t`` in a state."""
+        return state
+
+
+@dataclass(frozen=True)
+class StepWithMemory(Step):
+    """The shared step, for a method that carries more than ``x_t``, such as its last estimate.
+
+    The memory is part of the state, as further channels after the image's. So the step is still a
+    pure function of one tensor, and any solver can run it. The network sees only the image.
+
+    Attributes:
+        update: From the estimate ``x0``, the memory and the level, to the estimate that the rule
+            is to guide, and the next memory.
+        memory: That of the first step, ``(B, M, H, W)``.
+    """
+
+    update: Callable[[Tensor, Tensor, Level], tuple[Tensor, Tensor]]
+    memory: Tensor
+
+    def __call__(self, state: Tensor, level: Level, z: Tensor) -> Tensor:
+        x_t, memory = state.tensor_split([-self.memory.shape[1]], -3)
+        eps = self.prior(x_t, level)
+        x0, memory = self.update((x_t - level.b * eps) / level.a, memory, level)
+        # The plain step, from the image that has this estimate and this noise.
+        x_next = super().given(eps)(level.a * x0 + level.b * eps, level, z)
+        return torch.cat([x_next, memory], -3)
+
+    def given(self, eps: Tensor) -> Step:
+        return replace(self, prior=lambda x_t, level: eps)
+
+    def state_of(self, x_T: Tensor) -> Tensor:
+        return torch.cat([x_T, self.memory], -3)
+
+    def image_of(self, state: Tensor) -> Tensor:
+        return state[..., : -self.memory.shape[1], :, :]

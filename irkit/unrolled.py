@@ -98,7 +98,7 @@ class Unrolled:
     def __call__(self, X: Tensor) -> Tensor:
         rule, levels = self.chain.step.rule, self.chain.levels
         eps, z, level = self.chain.ask(torch.cat([self.x_T[None], X[:-1]]))
-        if not is_affine(rule):
+        if not is_affine(rule) or type(self.chain.step) is not Step:
             return torch.stack(list(sweep(self.chain.step, self.x_T, eps, z, levels)))
         closed = proposition_1 if type(rule) is Projection else proposition_2
         return torch.stack(list(closed(rule, self.x_T, offset(rule, eps, z, level), levels)))

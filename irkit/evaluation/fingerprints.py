@@ -47,7 +47,7 @@ def of_chain(chain: Chain, *, projects: bool) -> Fingerprint:
         yield (1 + projects) * chain.levels.b
         for k in torch.linspace(0, len(chain.levels) - 1, STEPS).round().int().unique().tolist():
             level = chain.levels[k]
-            yield chain.step(level.a * x + level.b * eps, level, z)
+            yield chain.step(chain.first_state(level.a * x + level.b * eps), level, z)
 
     return _projected(outputs())
 
