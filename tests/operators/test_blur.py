@@ -1,7 +1,9 @@
 import pytest
 import torch
+from scipy.fft import next_fast_len
 
 from irkit.operators import Blur, kernels
+from irkit.operators.blur import smooth_length
 from irkit.utils.space import Space
 
 
@@ -78,3 +80,8 @@ def test_large_image_is_blurred_alike_with_no_svd(boundary, randn, monkeypatch):
         patch.setattr(torch.linalg, "svd", None)
         found = A(x)
     torch.testing.assert_close(found, A.matrix(A.space_behind(x))(x))
+
+
+def test_smooth_length_is_scipys():
+    for least in range(1, 1100):
+        assert smooth_length(least) == 2 * next_fast_len(-(-least // 2), real=True)
