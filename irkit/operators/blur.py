@@ -8,11 +8,17 @@ from torch import Tensor
 from torch.fft import irfft2, rfft2
 
 from irkit.operators.base import Operator
-from irkit.operators.matrix import Diagonalised, Matrix
+from irkit.operators.cg import Map
+from irkit.operators.matrix import STEP_ITERATIONS, Diagonalised, Matrix, Preconditioned
 from irkit.operators.separable import axis_matrix, separable, source_index
 from irkit.utils.checks import choice, number
 from irkit.utils.space import Shape, Space
 from irkit.utils.tensors import as_tensor
+
+# The preconditioner amplifies no frequency as if it had less than this fraction of the kernel's
+# mean power. The image's edges scatter light into all of them.
+FLOOR = 0.1
+ITERATIONS = 4  # In one step. They come closer than ten without the preconditioner.
 
 
 class Blur(Operator):
@@ -126,26 +132,51 @@ def _circular(kernel: Tensor, space: Space, cutoff: float) -> Matrix:
 def _padded(kernel: Tensor, space: Space, boundary: str) -> Matrix:
     """Extend the image until the kernel cannot wrap around, blur it there, and crop."""
     height, width = size = space.shape[1:]
-    padded = tuple(smooth_length(n + taps - 1) for n, taps in zip(size, kernel.shape, strict=True))
+    lit = kernel.nonzero()  # The zeros around a motion kernel's path need no room.
+    reach = (lit - torch.tensor(kernel.shape) // 2).abs().amax(0).tolist()
+    # Multiples of 16 take no longer than the shorter lengths just below them.
+    padded = tuple(
+        8 * smooth_length(-(-(n + 2 * r) // 8)) for n, r in zip(size, reach, strict=True)
+    )
     K = transfer_function(kernel, padded).to(space.device, space.dtype.to_complex())
+    K_conj, power = K.conj().resolve_conj(), K.abs().square()
+    floor, peak = FLOOR * power.mean(), power.max()
+
+    def filtered(x: Tensor, gain: Tensor) -> Tensor:
+        return irfft2(gain * rfft2(x, padded), padded)
+
+    def cropped(x: Tensor) -> Tensor:
+        return x[..., :height, :width]
+
+    def preconditioner(rho: Tensor | float) -> Map:
+        """The circular blur's ``(A Aᵀ + ρ I)⁻¹``, which is right away from the edges."""
+        gain = (peak + rho) / (power + floor + rho)
+        return lambda y: cropped(filtered(y, gain))
+
+    inner = max(0, height - 2 * reach[0]) * max(0, width - 2 * reach[1])
+    iterations = ITERATIONS if 2 * inner > height * width else STEP_ITERATIONS  # Mostly edges.
     if boundary == "zero":
-        return Matrix(
-            lambda x: irfft2(K * rfft2(x, padded), padded)[..., :height, :width],
-            lambda y: irfft2(K.conj() * rfft2(y, padded), padded)[..., :height, :width],
+        return Preconditioned(
+            lambda x: cropped(filtered(x, K)),
+            lambda y: cropped(filtered(y, K_conj)),
+            preconditioner,
+            iterations,
         )
-    # What lies before the first pixel goes to the far end, where the FFT will look for it.
+    # The pixels that the margins repeat. What lies before the first pixel goes to the far end,
+    # where the FFT will look for it.
     rows, columns = (
-        source_index((torch.arange(m) + (taps - 1) // 2) % m - (taps - 1) // 2, n).to(space.device)
-        for n, m, taps in zip(size, padded, kernel.shape, strict=True)
+        source_index((torch.arange(n, m) + r) % m - r, n).to(space.device)
+        for n, m, r in zip(size, padded, reach, strict=True)
     )
 
     def forward(x: Tensor) -> Tensor:
-        extended = x[..., columns].index_select(-2, rows)
-        return irfft2(K * rfft2(extended), padded)[..., :height, :width]
+        x = torch.cat([x, x[..., columns]], -1)
+        return cropped(filtered(torch.cat([x, x.index_select(-2, rows)], -2), K))
 
     def adjoint(y: Tensor) -> Tensor:
-        spread = irfft2(K.conj() * rfft2(y, padded), padded)
-        folded = y.new_zeros(*y.shape[:-1], padded[1]).index_add_(-2, rows, spread)
-        return y.new_zeros(y.shape).scatter_add_(-1, columns.expand(folded.shape), folded)
+        x = filtered(y, K_conj)
+        x = x[..., :height, :].index_add(-2, rows, x[..., height:, :])
+        margin = x[..., width:]
+        return x[..., :width].scatter_add(-1, columns.expand(margin.shape), margin)
 
-    return Matrix(forward, adjoint)
+    return Preconditioned(forward, adjoint, preconditioner, iterations)

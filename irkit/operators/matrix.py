@@ -3,10 +3,12 @@
 None of these stores the matrix. All take any number of leading batch dimensions.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
-from irkit.operators.cg import Map, least_squares
+from irkit.operators.cg import Map, conjugate_residuals, least_squares, lower_peaks
 from irkit.utils.space import Space
 
 TOLERANCE = 1e-5  # How closely a noise-free result must reproduce its measurement.
@@ -40,6 +42,48 @@ class Matrix:
         damping = 0.0 if rho is None else rho
         return least_squares(
             self, self.adjoint, y, iterations=STEP_ITERATIONS, damping=damping, watch=False
+        )
+
+
+class Preconditioned(Matrix):
+    r"""Still the first tier, with a fast approximate inverse that saves most of the iterations.
+
+    Args:
+        preconditioner: For each :math:`\rho`, a positive definite map that is roughly a multiple
+            of :math:`(A A^\top + \rho I)^{-1}`, with 1 for its smallest eigenvalue.
+        iterations: Those of :meth:`solve`.
+    """
+
+    def __init__(
+        self,
+        forward: Map,
+        adjoint: Map,
+        preconditioner: Callable[[Tensor | float], Map],
+        iterations: int,
+    ) -> None:
+        super().__init__(forward, adjoint)
+        self.preconditioner, self.iterations = preconditioner, iterations
+
+    def pinv(self, y: Tensor, enough: float = 0.0) -> Tensor:
+        """Each stage adds to ``x`` from the range of the adjoint, so ``x`` stays the shortest."""
+        A, At, M = self.forward, self.adjoint, self.preconditioner(0.0)
+        # A residual's few peaks are cheap to lower, up to about a factor of 3.
+        x = conjugate_residuals(A, At, M, y, iterations=PINV_ITERATIONS // 2, enough=3 * enough)
+        if enough:
+            x = x + lower_peaks(A, At, y - A(x), iterations=PINV_ITERATIONS // 4, enough=enough)
+        # M weights the residual. If no image gives y, the best fit is still to be found.
+        return least_squares(A, At, y, iterations=PINV_ITERATIONS // 4, enough=enough, start=x)
+
+    def solve(self, y: Tensor, rho: Tensor | None = None) -> Tensor:
+        damping = 0.0 if rho is None else rho
+        return conjugate_residuals(
+            self.forward,
+            self.adjoint,
+            self.preconditioner(damping),
+            y,
+            iterations=self.iterations,
+            damping=damping,
+            watch=False,
         )
 
 

@@ -1,9 +1,13 @@
+import numpy as np
 import pytest
+import scipy.ndimage
 import torch
 from scipy.fft import next_fast_len
 
 from irkit.operators import Blur, kernels
 from irkit.operators.blur import smooth_length
+from irkit.operators.cg import least_squares
+from irkit.operators.matrix import STEP_ITERATIONS
 from irkit.utils.space import Space
 
 
@@ -85,3 +89,57 @@ def test_large_image_is_blurred_alike_with_no_svd(boundary, randn, monkeypatch):
 def test_smooth_length_is_scipys():
     for least in range(1, 1100):
         assert smooth_length(least) == 2 * next_fast_len(-(-least // 2), real=True)
+
+
+SHAPE = (1, 24, 28)
+# With a zero boundary, this loses one row of the image and leaves one of y black.
+SHIFTING = torch.tensor([[0, 0.2, 0.1], [0.3, 1, 0], *[[0, 0, 0]] * 3])
+
+
+def blur_and_dense(kernel, boundary):
+    pixels = np.eye(24 * 28).reshape(-1, *SHAPE[1:])
+    mode = {"reflect": "reflect", "zero": "constant"}[boundary]
+    columns = scipy.ndimage.convolve(pixels, kernel[None].double().numpy(), mode=mode)
+    dense = torch.from_numpy(columns).flatten(1).T
+    return Blur(kernel, boundary).matrix(Space(SHAPE, torch.float64)), dense
+
+
+@pytest.mark.parametrize("boundary", ["reflect", "zero"])
+def test_solve_is_closer_than_plain_iterations_and_tends_to_the_truth(boundary, randn):
+    A, M = blur_and_dense(kernels.motion(9), boundary)
+    y, rho = A(randn(2, *SHAPE)), torch.tensor([1e-3, 1e-2]).double().view(2, 1, 1, 1)
+    gram = M @ M.T + rho[:, 0] * torch.eye(len(M))
+    truth = (torch.linalg.solve(gram, y.flatten(1)) @ M).view(y.shape)
+    plain = least_squares(A, A.adjoint, y, iterations=STEP_ITERATIONS, damping=rho)
+    assert (A.solve(y, rho) - truth).norm() < (plain - truth).norm()
+    assert A.iterations < STEP_ITERATIONS
+    A.iterations = 300
+    torch.testing.assert_close(A.solve(y, rho), truth)
+
+
+@pytest.mark.parametrize("boundary", ["reflect", "zero"])
+def test_solve_is_differentiable_in_y_and_rho(boundary, randn):
+    A = Blur(kernels.motion(5), boundary).matrix(Space((1, 6, 7), torch.float64))
+    y, rho = randn(2, 1, 6, 7).requires_grad_(), (0.1 * randn(2, 1, 1, 1).abs()).requires_grad_()
+    assert torch.autograd.gradcheck(A.solve, (y, rho), fast_mode=True)
+    assert torch.autograd.gradcheck(A.solve, (y,), fast_mode=True)
+    gradients = torch.autograd.grad(A.solve(0 * y, rho).sum(), (y, rho))
+    assert all(gradient.isfinite().all() for gradient in gradients)
+
+
+def test_singular_blur_gives_the_shortest_best_fit_to_what_no_image_explains(randn):
+    A, M = blur_and_dense(SHIFTING, "zero")
+    y = randn(1, *SHAPE)
+    truth = torch.linalg.pinv(M, rtol=1e-10) @ y.flatten()
+    assert (M @ truth - y.flatten()).norm() > 1
+    for enough in 0.0, 1e-5:
+        torch.testing.assert_close(A.pinv(y, enough).flatten(), truth)
+
+
+@pytest.mark.parametrize("boundary", ["reflect", "zero"])
+def test_pinv_that_stops_early_fits_y_and_adds_nothing_unseen(boundary, randn):
+    A, M = blur_and_dense(kernels.motion(9), boundary)
+    y = A(0.01 * randn(2, *SHAPE))
+    x = A.pinv(y, 1e-5).flatten(1)
+    assert (x @ M.T - y.flatten(1)).abs().max() <= 1e-5
+    torch.testing.assert_close(x @ torch.linalg.pinv(M, rtol=1e-12) @ M, x)
