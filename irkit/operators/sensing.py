@@ -9,6 +9,7 @@ from itertools import product
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.operators import masks
@@ -18,6 +19,7 @@ from irkit.utils.checks import number, whole_number
 from irkit.utils.space import Space
 
 BLOCK = 32
+FACTOR = 16  # The side of the Hadamard matrices that a long transform is factored into.
 
 
 class Sensing(Operator):
@@ -43,17 +45,17 @@ class BlockCS(Sensing):
         for (rows, h), (columns, w) in product(*map(_spans, space.shape[1:])):
             count = max(1, int(h * w * self.ratio))
             Q = space.adopt(_orthonormal_rows(count, h * w, self.seed))
-            regions.append(((..., rows, columns), h, w, Q))
+            regions.append(((..., rows, columns), h, w, Q, Q.T.contiguous()))
             _blocks(taken[rows, columns], h, w).copy_((torch.arange(h * w) < count).view(h, w))
 
         def transform(source: Tensor, *, back: bool) -> Tensor:
             result = source.new_empty(source.shape)
-            for region, h, w, Q in regions:
+            for region, h, w, Q, Qt in regions:
                 flat = _blocks(source[region], h, w).flatten(-2)
                 if back:
-                    flat = flat[..., : len(Q)].contiguous() @ Q
+                    flat = _linear(flat[..., : len(Q)], Qt)
                 else:
-                    flat = torch.nn.functional.pad(flat @ Q.T, (0, h * w - len(Q)))
+                    flat = F.pad(_linear(flat, Q), (0, h * w - len(Q)))
                 _blocks(result[region], h, w).copy_(flat.unflatten(-1, (h, w)))
             return result
 
@@ -79,13 +81,13 @@ class WalshHadamard(Sensing):
         taken = space.adopt(masks.random(height, width, 1 - self.ratio, self.seed))
         pieces = [1 << bit for bit in reversed(range(count.bit_length())) if count >> bit & 1]
         H = torch.ones(1, 1, dtype=torch.float64)
-        while len(H) < 64:
+        while len(H) < FACTOR:
             H = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]], dtype=H.dtype), H)
         H = space.adopt(H)
 
         def transform(x: Tensor) -> Tensor:  # It is its own inverse.
-            parts = x.flatten(-2).split(pieces, -1)
-            return torch.cat([_hadamard(part, H) for part in parts], -1).view(x.shape)
+            parts = [_hadamard(part, H) for part in x.flatten(-2).split(pieces, -1)]
+            return (torch.cat(parts, -1) if len(parts) > 1 else parts[0]).view(x.shape)
 
         return OrthogonalRows(
             lambda x: taken * transform(x),
@@ -98,12 +100,22 @@ class WalshHadamard(Sensing):
 
 def _hadamard(x: Tensor, H: Tensor) -> Tensor:
     """The transform of the last axis, a Kronecker product applied one small factor at a time."""
-    length = left = x.shape[-1]
+    left = x.shape[-1]
     while left > 1:
-        n = left if left <= len(H) else len(H) // 2
-        x = (x.unflatten(-1, (n, -1)).mT @ H[:n, :n]).flatten(-2)
+        n = min(left, FACTOR)
+        x = (x.unflatten(-1, (n, -1)).mT @ (H[:n, :n] * n**-0.5)).flatten(-2)
         left //= n
-    return x * length**-0.5
+    return x
+
+
+def _linear(x: Tensor, W: Tensor) -> Tensor:
+    """``x @ W.T``."""
+    if not (x.is_cpu and x.dtype == torch.float32):
+        return x @ W.T
+    # A strided convolution goes to oneDNN, which on AMD processors is twice as fast as the matrix
+    # product. The stride is along an axis of length 1.
+    row = x.reshape(1, 1, -1, x.shape[-1]).contiguous().permute(0, 3, 1, 2)
+    return F.conv2d(row, W[..., None, None], stride=(2, 1))[0, :, 0].T.reshape(*x.shape[:-1], -1)
 
 
 def _spans(size: int) -> list[tuple[slice, int]]:

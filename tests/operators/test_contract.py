@@ -260,3 +260,14 @@ def test_chaining_the_pseudo_inverses_is_wrong_for_blur_then_mask(randn):
     B, M = ops.Blur(torch.from_numpy(SKEWED)), ops.Mask(masks.random(8, 8))
     y = (M @ B)(randn(1, 8, 8))
     assert (M @ B).pinv(y).norm() < 0.99 * B.pinv(M.pinv(y)).norm()
+
+
+@pytest.mark.parametrize("make", [block_cs, hadamard])
+def test_sensing_in_float32_is_its_definition_with_its_gradient(make, randn):
+    (A, truth), x, y = make(0.25), randn(2, 3, 64, 66), randn(2, 3, 64, 66)
+    if make is hadamard:  # SciPy's matrix grows with the square.
+        x, y = x[..., :16, :33], y[..., :16, :33]
+    single = x.float().requires_grad_()
+    close(A(single).double(), truth(x.numpy()), 1e-5)
+    close(A.adjoint(y.float()).double(), A.adjoint(y), 1e-5)
+    close(torch.autograd.grad(A(single), single, y.float())[0].double(), A.adjoint(y), 1e-5)
