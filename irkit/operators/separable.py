@@ -48,9 +48,19 @@ def separable(A_v: Tensor, A_h: Tensor, space: Space, cutoff: float = 0.0) -> Di
 
 
 def _factors(A: Tensor, cutoff: float, space: Space) -> list[Tensor]:
-    U, s, Vt = torch.linalg.svd(A, full_matrices=False)
+    U, s, Vt = _svd(A)
     if cutoff:
         s = s * (s >= cutoff)
         A = U * s @ Vt
     rank = max(1, int((s > relative_cutoff(space.dtype) * s[0]).sum()))  # The rest is never used.
     return [space.adopt(factor) for factor in (A, U[:, :rank], s[:rank], Vt[:rank])]
+
+
+def _svd(A: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """A symmetric kernel gives a symmetric matrix, whose eigenvectors take half the time."""
+    if len(A) != A.shape[1] or (A - A.T).abs().max() > 1e-15 * A.abs().max():
+        U, s, Vt = torch.linalg.svd(A, full_matrices=False)
+        return U, s, Vt
+    values, V = torch.linalg.eigh(A)
+    s, order = values.abs().sort(descending=True)
+    return torch.where(values < 0, -V, V)[:, order], s, V.T[order]
