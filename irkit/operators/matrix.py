@@ -157,5 +157,7 @@ class OrthogonalRows(Diagonalised):
 
 def measured(A: Matrix, space: Space) -> Tensor:
     """True where the measurement depends on the image; false under a hole, for example."""
+    if isinstance(A, OrthogonalRows):
+        return (A.s > 0).expand_as(A(space.ones()[None]))
     # Two images, since a sum can cancel to zero by chance.
     return (A(space.random(0)) != 0) | (A(space.random(1)) != 0)
