@@ -12,6 +12,7 @@ from irkit.inputs.noise_model import NoiseModel
 from irkit.inputs.value_range import NoiseLevel, check_picture_range, check_range, noise_levels
 from irkit.io.reading import MAX_FILE_PIXELS
 from irkit.operators import Function, Mask, Nonlinear, Operator, check_operator
+from irkit.operators.function import with_image_axes
 from irkit.operators.photographic import is_photographic, known_pixels
 from irkit.utils.hardware import choose_device
 from irkit.utils.space import Space
@@ -84,7 +85,8 @@ def check_input(
         space = space._replace(device=y.new_empty(0, device=choose_device(device)).device)
     _check_parts(A, space, len(y))
     levels = noise_levels(0 if noise is None or isinstance(noise, NoiseModel) else noise, len(y))
-    given = Input(y, A, space, batched)
+    A = with_image_axes(A, space)
+    given = Input(y.reshape(len(y), *A.measurement_shape(space)), A, space, batched)
     _check_values(given, levels)
     return given
 

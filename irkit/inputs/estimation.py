@@ -115,7 +115,7 @@ def white_levels(y: Tensor, white: Tensor) -> Tensor:
     operator's and no noise. Measurements that are not laid out as pictures give 0.
     """
     levels = torch.zeros(len(y), dtype=torch.float64)
-    if y.ndim == 4:
+    if y.ndim == 4 and y.shape[1:3] != (1, 1):
         for i, (picture, pattern) in enumerate(zip(y, white.expand_as(y), strict=True)):
             even = (pattern - pattern.abs().amax((1, 2), keepdim=True)).abs().amax(0) < 0.05
             keep = even if pattern.max() > 0.05 else None  # A derivative has no pattern.

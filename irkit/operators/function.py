@@ -1,18 +1,24 @@
 """Your own degradation, given as a function."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import wraps
 
 import torch
 from torch import Tensor
 
-from irkit.operators.base import Operator
+from irkit.operators.base import Composition, Operator
 from irkit.operators.cg import Map
 from irkit.operators.matrix import ClosedForm, Matrix
+from irkit.operators.probing import orthogonal_rows
 from irkit.utils.space import Shape, Space
 
 
 class Function(Operator):
     """A linear function from a batch ``(B, C, H, W)`` to a batch of measurements of any shape.
+
+    If its rows prove orthogonal, as when it subsamples or averages, it gets a fast SVD. That is
+    kept, so the function must not change once it has been used.
 
     Args:
         forward: The function, written in PyTorch.
@@ -72,6 +78,11 @@ class Function(Operator):
             )
         return tuple(y.shape[1:])
 
+    def _for_measuring(self, space: Space) -> Map:
+        """Only to measure, the function need not be probed."""
+        self.measurement_shape(space)  # Refuses images that do not fit.
+        return self._on_any_batch(self._forward, space.shape)
+
     def _build(self, space: Space) -> Matrix:
         image, measured = space.shape, self.measurement_shape(space)
 
@@ -89,9 +100,27 @@ class Function(Operator):
 
         forward = self._on_any_batch(self._forward, image)
         adjoint = self._on_any_batch(self._adjoint or by_autograd, measured)
-        if self._pinv is None:
-            return Matrix(forward, adjoint)
-        return ClosedForm(forward, adjoint, self._on_any_batch(self._pinv, measured))
+        pinv = None if self._pinv is None else self._on_any_batch(self._pinv, measured)
+        A = Matrix(forward, adjoint) if pinv is None else ClosedForm(forward, adjoint, pinv)
+        if len(measured) == 3:
+            # Measuring needs no adjoint, and check_operator says what is wrong with a bad one.
+            with suppress(ValueError, RuntimeError, IndexError):
+                return orthogonal_rows(A, space, pinv) or A
+        return A
+
+    def in_one_row(self, space: Space) -> "Function":
+        """The same function on ``space``, with its measurement laid out as ``(1, 1, m)``."""
+        shape = self.measurement_shape(space)
+
+        @wraps(self._forward, updated=())
+        def forward(x: Tensor) -> Tensor:
+            return self._forward(x).reshape(len(x), 1, 1, -1)
+
+        def from_row(back: Map | None) -> Map | None:
+            return None if back is None else lambda y: back(y.reshape(len(y), *shape))
+
+        adjoint, pinv = from_row(self._adjoint), from_row(self._pinv)
+        return Function(forward, space.shape, adjoint=adjoint, pinv=pinv)
 
     def _on_any_batch(self, function: Map, shape: Shape) -> Map:
         """Hand ``function`` exactly one batch dimension, and a copy that it may write to."""
@@ -150,6 +179,16 @@ class Nonlinear(Function):
             raise self._no_gradient() from error
         if not gradient.any():
             raise self._no_gradient()
+
+
+def with_image_axes(A: Operator, space: Space) -> Operator:
+    """``A`` with three axes in its measurement, on which weights ``(B, 1, 1, 1)`` broadcast."""
+    if not A.linear or len(A.measurement_shape(space)) == 3:
+        return A
+    if isinstance(A, Composition):
+        between = space._replace(shape=A.first.measurement_shape(space))
+        return with_image_axes(A.second, between) @ A.first
+    return A.in_one_row(space) if isinstance(A, Function) else A
 
 
 def as_operator(A: Operator | Map, shape: Sequence[int] | None) -> Operator:

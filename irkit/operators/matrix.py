@@ -137,10 +137,18 @@ class OrthogonalRows(Diagonalised):
     Args:
         disjoint: No two rows even touch the same pixel, as with masks and averages.
         flat: All rows that are not zero have the same length.
+        pinv: A formula for the pseudo-inverse, to use in place of the factors.
     """
 
     def __init__(
-        self, forward: Map, adjoint: Map, s: Tensor, *, disjoint: bool, flat: bool = False
+        self,
+        forward: Map,
+        adjoint: Map,
+        s: Tensor,
+        *,
+        disjoint: bool,
+        flat: bool = False,
+        pinv: Map | None = None,
     ) -> None:
         self.disjoint = disjoint
         super().__init__(
@@ -153,6 +161,7 @@ class OrthogonalRows(Diagonalised):
         )
         if flat:
             self.gain = self.s_inv.max()
+        self._pinv = pinv or self._pinv
 
 
 def measured(A: Matrix, space: Space) -> Tensor:

@@ -3,7 +3,7 @@
 import torch
 
 from irkit.operators.cg import Map, least_squares
-from irkit.operators.matrix import Diagonalised, Matrix
+from irkit.operators.matrix import Diagonalised, Matrix, OrthogonalRows
 from irkit.utils.space import Space
 
 
@@ -24,6 +24,29 @@ def amplifies_noise(A: Matrix, space: Space) -> bool:
     y = A(space.random())
     x = least_squares(A, A.adjoint, y, iterations=10)
     return bool((A(x) - y).norm() > 1e-3 * y.norm())
+
+
+@torch.no_grad()
+def orthogonal_rows(A: Matrix, space: Space, pinv: Map | None = None) -> OrthogonalRows | None:
+    """``A`` with its SVD, if its rows are orthogonal. Its measurement must be ``(C, H, W)``."""
+    x, tolerance = space.random(), 256 * torch.finfo(space.dtype).eps
+    y = A(x)
+    ones, w = torch.ones_like(y), space._replace(shape=tuple(y.shape[1:])).random(1)
+    At_ones = A.adjoint(ones)
+    if At_ones.shape != x.shape:
+        return None
+    s = A(At_ones)[0].clamp(min=0).sqrt()  # If A Aᵀ is diagonal, ones read off that diagonal.
+
+    # A pixel that only one row touches gets one term from Aᵀ, so both sides are (a w)².
+    left, right = A.adjoint(w) ** 2, At_ones * A.adjoint(w**2)
+    disjoint = bool((left - right).abs().max() <= tolerance * left.max())
+    flat = bool(((s == 0) | (s >= (1 - tolerance) * s.max())).all())
+    rows = OrthogonalRows(A.forward, A.adjoint, s, disjoint=disjoint, flat=flat, pinv=pinv)
+
+    # With orthogonal rows, each spectral coordinate of x can be set without moving another.
+    error = A(x + rows.V(w - rows.Vt(x))) - rows.s * w
+    scale = torch.where(rows.s > 0, s, s.max())
+    return rows if s.any() and (error.abs() <= tolerance * scale).all() else None
 
 
 def signature(function: Map, space: Space) -> str:

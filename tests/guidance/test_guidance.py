@@ -217,8 +217,9 @@ OPERATORS = [
     irkit.operators.Grayscale(),
     BlockCS(0.25),
     Blur(kernels.motion(5), "circular"),
-    Blur(kernels.motion(5), "reflect"),
     Function(lambda x: x[:, :, ::2].flatten(1), (3, 8, 12)),
+    Blur(kernels.motion(5), "reflect"),
+    Function(lambda x: (0.7 * x[:, :, 1:] + 0.3 * x[:, :, :-1]).flatten(1), (3, 8, 12)),
 ]
 
 
