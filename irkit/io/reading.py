@@ -112,14 +112,14 @@ def _jpeg(data: bytes, path: PathLike) -> Picture:
 
 
 def _png(data: bytes, path: PathLike) -> Picture:
-    from PIL.PngImagePlugin import PngImageFile
-
     chunks = header_chunks(data)
     if b"acTL" in chunks:  # Without fcTL here, the first picture is not among the frames.
         _check_header(1, 1, path, int.from_bytes(chunks[b"acTL"][:4]) + (b"fcTL" not in chunks))
     picture = _any(data, path)
     for name, text in picture.metadata.items():
         if isinstance(text, str) and "\ufffd" in text:  # libvips reads no Latin-1.
+            from PIL.PngImagePlugin import PngImageFile
+
             picture.metadata[name] = PngImageFile(io.BytesIO(data)).text[name.split("-", 3)[3]]
     return replace(picture, chunks={k: v for k, v in chunks.items() if k in COLOUR_CHUNKS})
 
