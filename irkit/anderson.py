@@ -132,15 +132,24 @@ class TriangularAnderson:
 
     def __init__(self, memory: int, ridge: float = 0.01) -> None:
         self.ridge = ridge  # Relative to the newest residual.
-        self.history: deque[Tensor] = deque(maxlen=memory)
+        self.memory = memory
+        self.history: Tensor | None = None  # (K, 2, B, rounds, values): outputs and residuals.
 
     def __call__(self, X: Tensor, FX: Tensor) -> Tensor:
         """The next guesses, from the states ``(K, B, ...)`` and what a round made of them."""
-        newest = torch.stack([FX, FX - X], 1).flatten(3)
-        self.history.append(newest)
-        # A state that has just entered has no past: it repeats its present, which mixes to itself.
-        F, G = torch.stack([torch.cat([h, newest[len(h) :]]) for h in self.history], -2).unbind(1)
-        gram = (G @ G.mT).double().cumsum(0)
+        if self.memory == 1:
+            return FX
+        newest = torch.stack([FX, FX - X], 1).reshape(len(X), 2, X.shape[1], 1, -1)
+        if self.history is None:
+            self.history = newest
+            return FX
+        past = self.history[..., 1 - self.memory :, :]
+        if len(past) < len(X):
+            # A state that has just entered repeats its present as its past, which mixes to itself.
+            past = torch.cat([past, newest[len(past) :].expand(-1, *past.shape[1:])])
+        self.history = torch.cat([past, newest], -2)
+        F, G = self.history.unbind(1)
+        gram = (G @ G.mT).cumsum(0, dtype=torch.float64)
         alpha = mixing_weights(gram, self.ridge * gram[..., -1:, -1:]).to(X.dtype)
         mixed = (alpha[..., None, :] @ F).view_as(X)
         mixed[0] = FX[0]  # It depends on no guess.
@@ -148,5 +157,5 @@ class TriangularAnderson:
 
     def forget(self, count: int) -> None:
         """Drop the first ``count`` states, which have left the batch."""
-        for i, past in enumerate(list(self.history)):
-            self.history[i] = past[count:]
+        if self.history is not None:
+            self.history = self.history[count:]

@@ -7,7 +7,7 @@ import scipy.optimize
 import scipy.sparse.linalg
 import torch
 
-from irkit.anderson import Anderson, mixing_weights
+from irkit.anderson import Anderson, TriangularAnderson, mixing_weights
 
 
 def test_weights_solve_the_constrained_least_squares_problem(randn):
@@ -86,3 +86,25 @@ def test_last_residual_is_that_of_the_value_returned(randn):
     found = Anderson().solve(torch.cos, randn(6), tolerance=0, calls=4)
     residual = (found.value.cos() - found.value).square().mean().sqrt()
     assert found.residuals[-1] == pytest.approx(residual)
+
+
+@pytest.mark.parametrize("memory", [1, 2, 4])
+def test_triangular_mixing_in_a_moving_window_is_least_squares_for_each_state(memory, randn):
+    anderson, rounds, first = TriangularAnderson(memory, ridge=0.1), [], 0
+    for start, stop in [(0, 4), (1, 5), (3, 7), (4, 8), (5, 8), (6, 8)]:
+        anderson.forget(start - first)
+        first, (X, FX) = start, randn(2, stop - start, 2, 9)
+        mixed = anderson(X, FX)
+        rounds.append({k: (FX[k - start], (FX - X)[k - start]) for k in range(start, stop)})
+        assert mixed[0].equal(FX[0])
+        for image in range(2):
+            gram = 0
+            for k in range(start, stop):
+                # Before a state entered, it counts as it was on entering.
+                entered = next(past[k] for past in rounds if k in past)
+                history = [past.get(k, entered) for past in rounds[-memory:]]
+                F, G = (torch.stack(rows)[:, image] for rows in zip(*history, strict=True))
+                gram = gram + G @ G.T
+                alpha = (gram + 0.1 * gram[-1, -1] * torch.eye(len(G))).inverse().sum(1)
+                if k > start:
+                    torch.testing.assert_close(mixed[k - start, image], alpha @ F / alpha.sum())
