@@ -60,10 +60,15 @@ class GaussianModel(Prior):
         """Multiply each colour and frequency of ``x`` by its ``gain``."""
         if gain.shape[-3] == 1:  # The same in every colour, and so in every basis.
             return irfft2(rfft2(x, self.size) * gain, self.size)[..., : x.shape[-2], : x.shape[-1]]
-        opponent = (self.basis @ x.flatten(-2)).view(x.shape)
-        filtered = irfft2(rfft2(opponent, self.size) * gain, self.size)
-        filtered = filtered[..., : x.shape[-2], : x.shape[-1]]
-        return (self.basis.T @ filtered.flatten(-2)).view(x.shape)
+        filtered = irfft2(rfft2(self.to_opponent(x), self.size) * gain, self.size)
+        return self.from_opponent(filtered[..., : x.shape[-2], : x.shape[-1]])
+
+    def to_opponent(self, x: Tensor) -> Tensor:
+        """``x`` in the colours that the model takes for independent."""
+        return (self.basis @ x.flatten(-2)).view(x.shape)
+
+    def from_opponent(self, x: Tensor) -> Tensor:
+        return (self.basis.T @ x.flatten(-2)).view(x.shape)
 
     def denoise(self, x: Tensor, sigma: Tensor) -> Tensor:
         return self.filter(x, self.gain(sigma))
