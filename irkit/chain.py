@@ -55,19 +55,29 @@ class Chain:
                 bar.update()
         return x_t
 
-    def ask(self, X: Tensor, first: int = 0) -> tuple[Tensor, Tensor, Level]:
+    def levels_of(self, steps: range) -> Level:
+        """The levels of consecutive ``steps``."""
+        return Level(*(column[steps.start : steps.stop] for column in vars(self.levels).values()))
+
+    def ask(
+        self, X: Tensor, first: int = 0, z: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Level]:
         """Ask the network about the states ``X``, ``(K, B, C, H, W)``, in one batch.
 
         Returns ``eps``, ``z`` and the level of each step from ``first`` on, shaped to meet ``X``.
+        A caller that has kept these steps' noise may give it as ``z``.
         """
-        rows, X = torch.arange(first, first + len(X), device=X.device), self.step.image_of(X)
-        eps = self.step.prior(X.flatten(0, 1), self.levels[rows.repeat_interleave(X.shape[1])])
-        z = torch.stack([self.noise(first + k) for k in range(len(X))])
-        return eps.view_as(X), z, self.levels[rows].stacked()
+        steps, X = range(first, first + len(X)), self.step.image_of(X)
+        levels = of_image = self.levels_of(steps)
+        if X.shape[1] > 1:  # The network wants a row for each image.
+            of_image = levels[torch.arange(len(X), device=X.device).repeat_interleave(X.shape[1])]
+        eps = self.step.prior(X.flatten(0, 1), of_image)
+        z = torch.stack([self.noise(k) for k in steps]) if z is None else z
+        return eps.view_as(X), z, levels.stacked()
 
-    def step_all(self, X: Tensor, first: int = 0) -> Tensor:
+    def step_all(self, X: Tensor, first: int = 0, z: Tensor | None = None) -> Tensor:
         """Take one step from each of the states ``X``, with one network batch."""
-        eps, z, level = self.ask(X, first)
+        eps, z, level = self.ask(X, first, z)
         return self.step.given(eps)(X, level, z)
 
 

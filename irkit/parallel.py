@@ -1,7 +1,8 @@
 """Solving all the steps of a chain at once, in a few rounds."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -9,12 +10,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.anderson import TriangularAnderson
+from irkit.carry import (
+    Carry,
+    carry_down as carry_down,  # Chapter 7 imports it from here.
+    carry_for,
+)
 from irkit.chain import Chain, Solver
 from irkit.result import Result
-from irkit.schedule import Level
-from irkit.spectral import GaussianModel
-from irkit.step import Rule, Step
-from irkit.unrolled import linear_part
 from irkit.utils.checks import choice, number, whole_number
 from irkit.utils.progress import progress_bar
 
@@ -46,6 +48,7 @@ class Parallel(Solver):
     Whatever the linear maps :math:`J_k`, the sequential chain is the only fixed point, and each
     round makes at least one more state exact. The closer they are to the steps' Jacobians, the
     closer this is to Newton's method. Anderson then mixes the new states with the last rounds'.
+    :mod:`irkit.carry` has the choices of :math:`J_k`.
 
     Attributes:
         window: The most states in a round, which bounds memory. By default, as many as hold
@@ -83,41 +86,33 @@ class Parallel(Solver):
     def rounds(self, chain: Chain, x_T: Tensor | None = None) -> Iterator[Round]:
         """Yield the guesses after each round, until the result is known."""
         self.check(chain)
-        x = chain.first_state(x_T)  # The last state that has converged.
-        T, window = len(chain.levels), self.window or max(1, WINDOW_VALUES // x.numel())
-        model, anderson = self._model(chain), TriangularAnderson(self.memory)
-        first, guesses = 0, x[None][:0]  # That state's number, and the guesses of those after it.
+        # X[0] is state number first, the last that has converged. The guesses follow it.
+        first, X = 0, chain.first_state(x_T)[None]
+        draws: list[Tensor] = []  # The noise of each step in the window.
+        T, window = len(chain.levels), self.window or max(1, WINDOW_VALUES // X.numel())
+        carry, anderson = carry_for(chain, self.carry, window), TriangularAnderson(self.memory)
         while True:
-            X = self._fill_window(chain, model, [x, *guesses], first, min(T, first + window))
-            levels = chain.levels[first : first + len(X) - 1]
+            steps = range(first, min(T, first + window))
+            if entering := steps[len(draws) :]:
+                draws += map(chain.noise, entering)
+                X = torch.cat([X, carry.guess(X[-1], entering, draws[-len(entering) :])])
 
-            # The equation. Step k starts from X[k], and both old[k] and new[k] are for state k + 1.
-            old, new = X[1:], chain.step_all(X[:-1], first)  # All steps share one network batch.
-            bounds = error_bound(chain.step.rule, chain.step.image_of(new - old), levels)
-            if self.carry != "none":
-                carry_down(model, new, old, levels[1:])  # Adds the terms with J_k.
-            errors = torch.maximum(rms(new - old), bounds).tolist()
-            new = anderson(old, new)
+            # The equation. Row k of old, stepped and new is the state that X[k] leads to.
+            old = X[1:]
+            stepped = chain.step_all(X[:-1], first, torch.stack(draws))  # One network batch.
+            new = carry(stepped, old, steps)  # Adds the terms with J_k.
+            mixed = anderson(old, new)
 
-            count, result_is_close = self._converged(errors, chain.step.image_of(x)[0].numel())
-            done = first + len(new) == T and (result_is_close or count == len(new))
-            yield Round(new, first, done)
+            drift = estimate_drift(carry, chain.step.image_of(stepped - old), steps)
+            errors = torch.maximum(rms(new - old), drift).amax(1).tolist()  # The worst image's.
+            count, result_is_close = self._converged(errors, math.prod(chain.noise.space.shape))
+            done = steps.stop == T and (result_is_close or count == len(steps))
+            yield Round(mixed, first, done)
             if done:
                 return
             # The window moves on, past the states that have converged.
-            x, guesses, first = new[count - 1], new[count:], first + count
+            first, X, draws = first + count, mixed[count - 1 :], draws[count:]
             anderson.forget(count)
-
-    def _fill_window(
-        self, chain: Chain, model: Step, guesses: list[Tensor], first: int, last: int
-    ) -> Tensor:
-        """The ``guesses`` from state ``first`` on, with first guesses for those up to ``last``."""
-        for k in range(first + len(guesses) - 1, last):
-            x = guesses[-1]
-            guesses.append(
-                model(x, chain.levels[k], chain.noise(k)) if self.carry == "gaussian" else x
-            )
-        return torch.stack(guesses)
 
     def _converged(self, errors: list[float], values: int) -> tuple[int, bool]:
         """How many states have converged, and whether the last is close enough to stop at."""
@@ -131,35 +126,21 @@ class Parallel(Solver):
         count = min(next(moving, len(errors)) + 1, len(errors))
         return count, may_stop_early and errors[-1] <= self.tolerance
 
-    def _model(self, chain: Chain) -> Step:
-        """The chain's own step, with something linear in place of the network."""
-        if self.carry == "gaussian":
-            return replace(chain.step, prior=GaussianModel(chain.noise.space))
-        return replace(chain.step, prior=lambda x_t, level: torch.zeros_like(x_t))
 
+def estimate_drift(carry: Carry, residuals: Tensor, steps: range) -> Tensor:
+    """How far each state might move if the network kept what the residuals before it add.
 
-def carry_down(model: Step, new: Tensor, old: Tensor, levels: Level) -> None:
-    """Add to each state of ``new`` what the change of the one before it does, by ``model``."""
-    zero, z = torch.zeros_like(new[0]), torch.zeros_like(model.image_of(new[0]))
-    for k, level in enumerate(levels):
-        # The model's step is affine, so this difference is its Jacobian times the change.
-        new[k + 1] += model(new[k] - old[k], level, z) - model(zero, level, z)
-
-
-def error_bound(rule: Rule, residuals: Tensor, levels: Level) -> Tensor:
-    """How far each state would move if the network kept all that the residuals before it add.
-
-    A small change of the result proves little by itself. The network keeps some broad errors, such
-    as a colour cast, that the Gaussian model would forget, and they creep down the chain by a few
-    states a round. Fine errors it mostly does forget, so they count for an eighth.
+    This is a heuristic, not a bound. A small change of the result proves little by itself. The
+    network keeps some broad errors, such as a colour cast, that the Gaussian model would forget,
+    and they creep down the chain by a few states a round. Fine errors it mostly does forget, so
+    they count for an eighth.
     """
-    level = levels.stacked()
-    scaled = residuals / level.a_next
-    carried = linear_part(rule, scaled.cumsum(0) - scaled, level)
-    broad = F.avg_pool2d(carried.flatten(0, 1), 8, ceil_mode=True).unflatten(0, carried.shape[:2])
-    return torch.maximum(rms(broad), rms(carried) / 8)
+    scaled = residuals / carry.chain.levels.a_next[steps.start : steps.stop, None]
+    kept = carry.linear_part(scaled.cumsum(0) - scaled, steps)
+    broad = F.avg_pool2d(kept.flatten(0, 1), 8, ceil_mode=True).unflatten(0, kept.shape[:2])
+    return torch.maximum(rms(broad), rms(kept) / 8)
 
 
 def rms(X: Tensor) -> Tensor:
-    """The root mean square of each state, in the batch's worst image."""
-    return X.flatten(2).square().mean(2).amax(1).sqrt()
+    """The root mean square of each image of each state."""
+    return torch.linalg.vector_norm(X, dim=(2, 3, 4)) / math.sqrt(math.prod(X.shape[2:]))
