@@ -30,6 +30,7 @@ class Operator(ABC):
             value looks, in pixels. Such an operator can be :meth:`cropped`.
         scale: The side of that cell.
         per_image: It holds a mask for each image of a batch.
+        constant: It never changes, so what was found of its matrix can be kept.
     """
 
     linear = True
@@ -37,6 +38,7 @@ class Operator(ABC):
     reach: int | None = None
     scale = 1
     per_image = False
+    constant = True
 
     def __init__(self, **settings: Any) -> None:
         self.settings = settings
@@ -93,7 +95,8 @@ class Operator(ABC):
             self.measurement_shape(space)  # Refuses images that do not fit.
             with torch.inference_mode(False):  # A later call may be differentiated.
                 matrix = self._build(space)
-            self._built = dict([*self._built.items(), (space, matrix)][-KEPT:])
+            if all(part.constant for part in self.parts()):
+                self._built = dict([*self._built.items(), (space, matrix)][-KEPT:])
         return matrix
 
     def space_behind(self, y: Tensor, shape: Sequence[int] | None = None) -> Space:

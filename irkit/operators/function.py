@@ -17,8 +17,7 @@ from irkit.utils.space import Shape, Space
 class Function(Operator):
     """A linear function from a batch ``(B, C, H, W)`` to a batch of measurements of any shape.
 
-    If its rows prove orthogonal, as when it subsamples or averages, it gets a fast SVD. That is
-    kept, so the function must not change once it has been used.
+    If its rows prove orthogonal, as when it subsamples or averages, it gets a fast SVD.
 
     Args:
         forward: The function, written in PyTorch.
@@ -28,6 +27,7 @@ class Function(Operator):
     """
 
     picture = False
+    constant = False  # It may read a tensor that its owner changes.
 
     def __init__(
         self,

@@ -122,3 +122,11 @@ def test_flat_function_after_orthogonal_rows_keeps_the_svd():
     A = Function(lambda x: x[..., ::2].flatten(1), (1, 6, 9)) @ Grayscale()
     given = check_input(A(torch.ones(SHAPE)), A, 0)
     assert isinstance(given.A.matrix(given.space), OrthogonalRows)
+
+
+def test_function_may_change_between_calls(randn):
+    weights, x = torch.ones(4, 6).double(), randn(1, 4, 6)
+    A = Function(lambda v: weights * v)
+    for _ in range(2):
+        torch.testing.assert_close(A.pinv(A(x)), x)
+        weights *= 3
