@@ -1,9 +1,9 @@
 """Convolution with a known kernel."""
 
 from functools import cached_property
-from itertools import count
 
 import torch
+from scipy.fft import next_fast_len
 from torch import Tensor
 from torch.fft import irfft2, rfft2
 
@@ -87,8 +87,7 @@ class Blur(Operator):
 
 def smooth_length(least: int) -> int:
     """The next even length with no prime factor above 5, at which an FFT is fast."""
-    # Such a length divides a high power of 2 · 3 · 5.
-    return next(n for n in count(least + least % 2, 2) if pow(30, n.bit_length(), n) == 0)
+    return 2 * int(next_fast_len(-(-least // 2), real=True))
 
 
 def _offsets(taps: int) -> Tensor:

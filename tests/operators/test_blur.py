@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 import scipy.ndimage
 import torch
-from scipy.fft import next_fast_len
 
 from irkit.operators import Blur, kernels
-from irkit.operators.blur import smooth_length
 from irkit.operators.cg import least_squares
 from irkit.operators.matrix import STEP_ITERATIONS
 from irkit.utils.space import Space
@@ -84,11 +82,6 @@ def test_large_image_is_blurred_alike_with_no_svd(boundary, randn, monkeypatch):
         patch.setattr(torch.linalg, "svd", None)
         found = A(x)
     torch.testing.assert_close(found, A.matrix(A.space_behind(x))(x))
-
-
-def test_smooth_length_is_scipys():
-    for least in range(1, 1100):
-        assert smooth_length(least) == 2 * next_fast_len(-(-least // 2), real=True)
 
 
 SHAPE = (1, 24, 28)
