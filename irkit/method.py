@@ -1,7 +1,7 @@
 """What all restoration methods share: a grid of times, a rule, and a first state."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import ClassVar
@@ -18,17 +18,14 @@ from irkit.step import Step
 from irkit.utils.checks import choice, number, whole_number
 from irkit.utils.seeding import Noise, Seed, seeds_for
 
+Start = Callable[[Level, Tensor], Tensor]  # From the first level and pure noise to x_T.
 
-@dataclass(frozen=True)
-class Method(ABC):
-    """The settings of a method, which build the chain for a problem.
+
+@dataclass(frozen=True, eq=False)
+class Sampler(ABC):
+    """Whatever builds the chain for a problem. That is all that ``restore`` needs of a method.
 
     Attributes:
-        eta: The fraction of fresh noise in a step. Its exact meaning is the method's.
-        steps: Times on the grid.
-        grid: ``"uniform"``; EquS's timestep-aware ``"tas"``; DiffPIR's ``"root"``; or falling
-            times of your own, which then decide the number of steps.
-        equivariance: A name such as ``"flip"``, or an :class:`~irkit.equivariant.Equivariance`.
         needs_linear: It cannot do without the operator's adjoint.
         adaptive: Its steps depend on the mask and the noise level, which a batch must then share.
         sensitive: It amplifies rounding, which differs in a batch, so each image is run alone.
@@ -37,6 +34,56 @@ class Method(ABC):
     needs_linear: ClassVar[bool] = True
     adaptive: ClassVar[bool] = False
     sensitive: ClassVar[bool] = False
+
+    @property
+    def projects(self) -> bool:
+        """Whether a noise-free result reproduces its measurement exactly."""
+        return False
+
+    @property
+    def solver(self) -> Solver:
+        """What solves its chain, unless another solver is named."""
+        return Sequential()
+
+    def accept(self, prior: Prior, problem: Problem) -> None:
+        """Refuse a prior that does not fit, or an operator that the method cannot use."""
+        prior.check(problem.space.shape)
+        if self.needs_linear and not isinstance(problem.A, Matrix):
+            raise ValueError(
+                f"{type(self).__name__} needs a linear operator. Use method='dps' with Nonlinear."
+            )
+
+    @abstractmethod
+    def chain(self, prior: Prior, problem: Problem, seed: Seed = 0) -> Chain:
+        """The chain that restores ``problem``."""
+
+
+def assemble(
+    step: Step,
+    levels: Level,
+    start: Start,
+    equivariance: str | Equivariance | None,
+    problem: Problem,
+    seed: Seed,
+) -> Chain:
+    """The chain of these parts, with seeded noise."""
+    noise = Noise(seeds_for(seed, len(problem.y)), problem.space)
+    if found := find_equivariance(equivariance):
+        step = found.wrap(step, len(levels), problem.space)
+    return Chain(step, levels, noise, start)
+
+
+@dataclass(frozen=True)
+class Method(Sampler):
+    """The settings of a method that walks down a grid of times, as all the published ones do.
+
+    Attributes:
+        eta: The fraction of fresh noise in a step. Its exact meaning is the method's.
+        steps: Times on the grid.
+        grid: ``"uniform"``; EquS's timestep-aware ``"tas"``; DiffPIR's ``"root"``; or falling
+            times of your own, which then decide the number of steps.
+        equivariance: A name such as ``"flip"``, or an :class:`~irkit.equivariant.Equivariance`.
+    """
 
     eta: float = 0.85
     steps: int = 100
@@ -51,16 +98,6 @@ class Method(ABC):
             choice("grid", self.grid, GRIDS)
         find_equivariance(self.equivariance)
 
-    @property
-    def projects(self) -> bool:
-        """Whether a noise-free result reproduces its measurement exactly."""
-        return False
-
-    @property
-    def solver(self) -> Solver:
-        """What solves its chain, unless another solver is named."""
-        return Sequential()
-
     def levels(self, schedule: Schedule) -> Level:
         r"""Steps that put back the noise :math:`b' (\eta z + \sqrt{1 - \eta^2}\,\epsilon)`."""
         level = schedule.levels(schedule.grid(self.grid, self.steps))
@@ -74,20 +111,9 @@ class Method(ABC):
         """The first state, from pure noise ``z``."""
         return z
 
-    def accept(self, prior: Prior, problem: Problem) -> None:
-        """Refuse a prior that does not fit, or an operator that the method cannot use."""
-        prior.check(problem.space.shape)
-        if self.needs_linear and not isinstance(problem.A, Matrix):
-            raise ValueError(
-                f"{type(self).__name__} needs a linear operator. Use method='dps' with Nonlinear."
-            )
-
     def chain(self, prior: Prior, problem: Problem, seed: Seed = 0) -> Chain:
-        """The chain that restores ``problem``."""
         self.accept(prior, problem)
-        levels = self.levels(prior.schedule)
-        noise = Noise(seeds_for(seed, len(problem.y)), problem.space)
-        step = self.step(prior, problem)
-        if equivariance := find_equivariance(self.equivariance):
-            step = equivariance.wrap(step, len(levels), problem.space)
-        return Chain(step, levels, noise, partial(self.start, problem))
+        levels, step = self.levels(prior.schedule), self.step(prior, problem)
+        return assemble(
+            step, levels, partial(self.start, problem), self.equivariance, problem, seed
+        )

@@ -18,7 +18,7 @@ class Problem:
     Attributes:
         y: The measurements, batch first.
         A: The operator at the images' size. For a non-linear one it is only a function, which
-            :meth:`irkit.method.Method.accept` keeps from the methods that need a matrix.
+            :meth:`irkit.method.Sampler.accept` keeps from the methods that need a matrix.
         sigma_y: The standard deviation of each image's noise, ``(B, 1, 1, 1)``.
         space: The shape, type and device of one image.
         y_given: The measurements on [0, 1], if it comes from :meth:`from_unit_range`.

@@ -7,7 +7,7 @@ from typing import Any
 from irkit import operators as ops
 from irkit.api.registry import find_method
 from irkit.inputs.value_range import noise_levels
-from irkit.method import Method
+from irkit.method import Sampler
 from irkit.operators import Operator, kernels, masks
 from irkit.utils.checks import choice
 
@@ -35,7 +35,7 @@ class Task:
         """The operator for images of ``size`` × ``size``."""
         return self.build(size, seed if self.per_image else 0)
 
-    def method(self, method: str | Method, dataset: str = "imagenet") -> Method:
+    def method(self, method: str | Sampler, dataset: str = "imagenet") -> Sampler:
         """A named method with its published settings for this task. An object stays as it is."""
         tuned = _DDPG.get((dataset, self.name), _DDPG.get(("imagenet", self.name)))
         settings = dict(self.settings)

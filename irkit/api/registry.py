@@ -11,11 +11,11 @@ from irkit.ddnm import DDNM
 from irkit.deqir import DeqIR
 from irkit.fast import Fast
 from irkit.guidance import CDDB, DDPG, DDRM, DPS, DiffPIR, PiGDM
-from irkit.method import Method
+from irkit.method import Sampler
 from irkit.parallel import Parallel
 from irkit.utils.checks import choice
 
-METHODS: dict[str, Method] = {
+METHODS: dict[str, Sampler] = {
     "fast": Fast(),
     "ddnm": DDNM(),
     "ddrm": DDRM(),
@@ -31,11 +31,11 @@ SOLVERS = {"sequential": Sequential(), "parallel": Parallel()}
 
 
 def find_method(
-    method: str | Method | None,
+    method: str | Sampler | None,
     *,
     published: Mapping[str, Mapping[str, Any]] | None = None,
     **changes: Any,
-) -> Method:
+) -> Sampler:
     """The settings that ``method`` stands for, with the ``changes`` that are not ``None``.
 
     A name may add EquS and settings, as in ``"ddrm-equs+"`` or ``"dps:steps=100,zeta=0.5"``.
@@ -44,7 +44,7 @@ def find_method(
     changes = {name: value for name, value in changes.items() if value is not None}
     if method is None:
         method = METHODS["fast"]
-    elif not isinstance(method, Method):
+    elif not isinstance(method, Sampler):
         name, _, written = str(method).partition(":")
         name = f"ddnm-{name}" if name in EQUS else name
         name, dash, variant = name.partition("-")
@@ -58,20 +58,23 @@ def find_method(
             **changes,
         }
     for setting in changes:
-        choice(f"A setting of {type(method).__name__}", setting, _settings(method))
+        if setting not in (known := _settings(method)):
+            raise ValueError(
+                f"{type(method).__name__} has no setting {setting!r}. It has {', '.join(known)}."
+            )
         if isinstance(getattr(method, setting), bool) and not isinstance(changes[setting], bool):
             raise ValueError(f"{setting} is {changes[setting]!r}. Use true or false.")
     return replace(method, **changes) if changes else method
 
 
-def find_solver(solver: str | Solver | None, method: Method | None) -> Solver:
+def find_solver(solver: str | Solver | None, method: Sampler | None) -> Solver:
     """The solver that ``solver`` stands for; by default the method's own."""
     if solver is None:
         return method.solver if method else Sequential()
     return solver if isinstance(solver, Solver) else SOLVERS[choice("solver", solver, SOLVERS)]
 
 
-def _settings(method: Method) -> list[str]:
+def _settings(method: Sampler) -> list[str]:
     return [field.name for field in fields(method) if field.init]
 
 

@@ -18,7 +18,7 @@ from irkit.inputs.noise_level import choose_noise
 from irkit.inputs.noise_model import NoiseModel
 from irkit.inputs.value_range import NoiseLevel, warn_if_shifted
 from irkit.io.files import PathLike
-from irkit.method import Method
+from irkit.method import Sampler
 from irkit.operators import Identity, Operator
 from irkit.operators.function import as_operator
 from irkit.priors import Prior, load_prior
@@ -37,7 +37,7 @@ def restore(
     y: Tensor,
     A: Operator | Callable[[Tensor], Tensor],
     *,
-    method: str | Method | None = None,
+    method: str | Sampler | None = None,
     steps: int | None = None,
     noise: NoiseLevel | NoiseModel | None = None,
     seed: Seed = 0,

@@ -9,7 +9,7 @@ from irkit.api.canvas import on_canvas
 from irkit.api.plausibility import is_plausible
 from irkit.chain import Chain, Solver
 from irkit.inputs.checking import Input
-from irkit.method import Method
+from irkit.method import Sampler
 from irkit.operators import Blur, Mask
 from irkit.operators.matrix import TOLERANCE
 from irkit.priors import Prior
@@ -32,7 +32,7 @@ class Restorer:
         keep_grey: Restore a picture whose three channels are equal as one channel.
     """
 
-    method: Method | None
+    method: Sampler | None
     solver: Solver
     prior: Prior
     precision: str = "auto"
@@ -137,5 +137,5 @@ def project(given: Input, x: Tensor) -> tuple[Tensor, bool]:
     undoes the rounding of the change of range, so that known pixels come back bit for bit.
     """
     y, A = given.y, given.A.matrix(given.space)
-    x = x + A.pinv(y - A(x), TOLERANCE / 2)
+    x = x + A.pinv(y - A(x), 0.8 * TOLERANCE)
     return x, bool((y - A(x)).abs().max() <= TOLERANCE * y.abs().max().clamp(min=1))

@@ -20,7 +20,7 @@ from irkit.evaluation.store import VERSION, Row, Scope, Settings
 from irkit.inputs.checking import Input, check_input
 from irkit.io.picture import Picture
 from irkit.io.writing import encode
-from irkit.method import Method
+from irkit.method import Sampler
 from irkit.operators import Operator
 from irkit.operators.probing import signature
 from irkit.priors import Prior
@@ -46,7 +46,7 @@ class Plan:
 
     photos: Mapping[str, Path]
     tasks: Mapping[str, Task]
-    methods: Mapping[str, str | Method]
+    methods: Mapping[str, str | Sampler]
     metrics: Sequence[str]
     prior: Prior
     size: int
@@ -99,7 +99,7 @@ class Plan:
         """Kept, as each holds its SVD."""
         return {name: task.operator(self.size) for name, task in self.tasks.items()}
 
-    def method(self, task: str, name: str) -> Method | None:
+    def method(self, task: str, name: str) -> Sampler | None:
         """The settings of a method for a task; ``None`` for the baseline."""
         given, dataset = self.methods[name], self.preprocessing
         return None if given == BASELINE else self.tasks[task].method(given, dataset)
@@ -169,7 +169,7 @@ class Plan:
             for i, (name, seed) in enumerate(zip(batch.images, seeds, strict=True))
         ]
 
-    def _restorer(self, method: Method) -> Restorer:
+    def _restorer(self, method: Sampler) -> Restorer:
         # As in the papers, a grey photo is restored in colour like any other.
         solver = find_solver(self.solver, method)
         return Restorer(method, solver, self.prior, self.precision, keep_grey=False)

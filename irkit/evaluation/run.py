@@ -17,7 +17,7 @@ from irkit.evaluation.processes import gathered, joined
 from irkit.evaluation.report import Evaluation, foreign_files, write_report
 from irkit.evaluation.store import STORE, Store, opened
 from irkit.io.files import PathLike, check_writable, locked, permissions_of
-from irkit.method import Method
+from irkit.method import Sampler
 from irkit.metrics import VARIANTS
 from irkit.priors import Prior, load_prior
 from irkit.priors.loading import device_for
@@ -36,7 +36,7 @@ FIRST_BUNDLED = "weights 5aaf74df17a3c019"  # The prior "tiny" of evaluations of
 def evaluate(
     folder: PathLike,
     tasks: str | Sequence[str | Task],
-    methods: str | Sequence[str] | Mapping[str, str | Method],
+    methods: str | Sequence[str] | Mapping[str, str | Sampler],
     output: PathLike,
     *,
     prior: Prior | PathLike = "tiny",
