@@ -114,10 +114,10 @@ class Schedule:
         falls = (math.isqrt(len(self) ** 2 * j // last) for j in range(steps))
         return [max(0, len(self) - 1 - fall) for fall in falls]
 
-    def times_of(self, sigmas: Tensor) -> list[int]:
-        """The time whose ratio ``b / a`` is nearest to each of ``sigmas``."""
-        a, b = self.scales(torch.arange(len(self)))
-        return (sigmas.log()[:, None] - (b / a).log()).abs().argmin(1).tolist()
+    def sigmas(self, t: Tensor) -> Tensor:
+        """The noise level ``b / a`` at the times ``t``."""
+        a, b = self.scales(t)
+        return b / a
 
     def grid(self, grid: str | Sequence[int], steps: int) -> list[int]:
         """The times of a named grid, or the given ones once they are checked."""
@@ -140,3 +140,16 @@ class Schedule:
         a_low, b_low = self.scales(landings if lows is None else lows)
         index, t = torch.arange(len(times)), torch.tensor(times)
         return Level(index, t, a, b, a_next, b_next, b_low / a_low, b_next, torch.zeros_like(a))[:]
+
+    def levels_at(self, sigmas: Tensor) -> Level:
+        """The deterministic chain through the noise levels ``sigmas``, which may lie between times.
+
+        Each step's time is the nearest one. Its scales can be differentiated by ``sigmas``.
+        """
+        known = self.sigmas(torch.arange(len(self)))
+        sigmas = sigmas.double().clamp(known[0], known[-1])
+        t = (sigmas.log()[:, None] - known.log()).abs().argmin(1)
+        low = torch.cat([sigmas[1:], sigmas.new_zeros(1)])
+        a, a_next = (1 + sigmas**2).rsqrt(), (1 + low**2).rsqrt()
+        b, b_next = a * sigmas, a_next * low
+        return Level(torch.arange(len(t)), t, a, b, a_next, b_next, low, b_next, 0 * a)[:]

@@ -73,6 +73,10 @@ class Prior(ABC):
         answer = signature(lambda x: self.denoise(x, x.new_tensor(sigma)), space)
         return f"{type(self).__name__}, signature {answer}"
 
+    def identity(self) -> str:
+        """What a plan knows its prior by. Unlike the fingerprint, it takes no network call."""
+        return type(self).__name__
+
     def check(self, shape: Shape) -> None:
         """Refuse images of a shape ``(C, H, W)`` that this prior knows nothing of."""
         if len(shape) != 3 or shape[0] != self.channels or self.size not in (None, shape[1:]):

@@ -51,8 +51,8 @@ class DiffusionModel(PriorWithRunner):
             network = (deepcopy(network) if copy else network).eval().requires_grad_(False)
             self.device = next(network.parameters(), torch.empty(0)).device
         self.run = Runner(network, PIXELS, graphs=graphs)
-        a, b = self.schedule.scales(torch.arange(len(self.schedule)))
-        self.log_sigmas = (b / a).log().to(self.device)
+        sigmas = self.schedule.sigmas(torch.arange(len(self.schedule)))
+        self.log_sigmas = sigmas.log().to(self.device)
 
     def __call__(self, x_t: Tensor, level: Level) -> Tensor:
         return self._noise(x_t, level.t, level.a, level.b)

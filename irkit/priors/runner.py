@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +16,7 @@ from irkit.utils.hardware import network_precision, use_bfloat16
 from irkit.utils.space import Space
 
 Network = Callable[[Tensor, Tensor], Any]
+_HASHES = WeakKeyDictionary[nn.Module, str]()  # Hashing takes longer than a network call.
 
 
 class Runner:
@@ -76,7 +78,9 @@ class Runner:
 
     def fingerprint(self) -> str:
         """A hash of the weights. A bare function has none."""
-        return weights_hash(self._original) if isinstance(self._original, nn.Module) else ""
+        if not isinstance(network := self._original, nn.Module):
+            return ""
+        return _HASHES.get(network) or _HASHES.setdefault(network, weights_hash(network))
 
 
 class PriorWithRunner(Prior):
@@ -93,6 +97,9 @@ class PriorWithRunner(Prior):
         other = copy.copy(self)
         other.run = self.run.compiled()
         return other
+
+    def identity(self) -> str:
+        return self.run.fingerprint() or super().identity()
 
 
 def weights_hash(network: nn.Module) -> str:

@@ -35,6 +35,9 @@ class Wrapper(Prior):
     def fingerprint(self) -> str:
         return self.prior.fingerprint()
 
+    def identity(self) -> str:
+        return self.prior.identity()
+
     def _around(self, prior: Prior) -> Self:
         Wrapper.__init__(other := copy.copy(self), prior)
         return other
