@@ -39,7 +39,7 @@ def test_rows_of_a_batch_may_be_at_different_levels(A, sigma_y, tiny, randn):
 
 @pytest.mark.parametrize(
     "method",
-    [Fast(1, 3, 0.6, 0.03, 1, 1), DDNM(steps=3), DDNM(steps=3, rule="scalar"), DiffPIR(3)],
+    [DDNM(steps=3), DDNM(steps=3, rule="scalar"), DiffPIR(3)],
     ids=str,
 )
 @pytest.mark.parametrize("A", OPERATORS, ids=str)
@@ -51,6 +51,15 @@ def test_step_never_reads_a_value_on_the_host(A, method):
     rule = method.step(None, problem).rule
     level = method.levels(Schedule.linear()).to(space.device, space.dtype)[1]
     assert (rule.guide(x, level) + rule.renoise(x, x, level)).is_meta
+
+
+@pytest.mark.parametrize("A", OPERATORS, ids=str)
+def test_fast_step_never_reads_a_value_on_the_host(A, tiny):
+    chain = chain_for(tiny, A, 0.1, Fast())
+    state, level, z = chain.first_state(), chain.levels[1], chain.noise(1)
+    with torch.profiler.profile() as profile:
+        chain.step(state, level, z)
+    assert not {event.name for event in profile.events()} & {"aten::item", "aten::nonzero"}
 
 
 def test_network_never_reads_a_value_on_the_host(tiny):

@@ -1,5 +1,6 @@
-"""The fast method: ten network calls in place of a hundred."""
+"""The fast method: four network calls in place of a hundred, with weights that were fitted."""
 
-from irkit.fast.method import Fast
+from irkit.fast.plan import Plan
+from irkit.fast.planner import Fast
 
-__all__ = ["Fast"]
+__all__ = ["Fast", "Plan"]

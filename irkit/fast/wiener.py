@@ -1,20 +1,20 @@
 """What the Gaussian model makes of a measurement, with no network call."""
 
-from weakref import WeakKeyDictionary
+from dataclasses import replace
+from functools import cached_property
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from irkit.operators.cg import conjugate_gradients
-from irkit.operators.matrix import Diagonalised, Matrix, OrthogonalRows, measured
+from irkit.operators.matrix import Diagonalised, OrthogonalRows, measured
 from irkit.problem import Problem
 from irkit.spectral import GaussianModel
 from irkit.utils.filters import pull_push
 from irkit.utils.seeding import PROBING, Noise
 
 MARGIN = 24  # Pixels that keep opposite edges apart.
-_BLIND_SPOTS = WeakKeyDictionary[Matrix, dict[float, float]]()  # For each noise level.
 
 
 class Wiener:
@@ -23,6 +23,26 @@ class Wiener:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.A = problem, problem.A
         self.model = GaussianModel(problem.space, min(MARGIN, *problem.space.shape[1:]))
+
+    @cached_property
+    def white(self) -> Tensor:
+        r""":math:`A^\top A 1`: how strongly each pixel of a white image is measured."""
+        return self.A.adjoint(self.A(self.problem.space.ones()[None]))
+
+    @cached_property
+    def lit(self) -> Tensor:
+        return self.white > 1e-4 * self.white.abs().max()
+
+    @cached_property
+    def coverage(self) -> str:
+        """All pixels are seen (``"even"``), some are not (``"holes"``), or they are ``"mixed"``."""
+        A = self.A
+        if isinstance(A, Diagonalised) and not isinstance(A, OrthogonalRows):
+            return "even"
+        sensing = isinstance(A, OrthogonalRows) and not A.disjoint
+        if sensing or self.white.min() < -0.2 * self.white.max():
+            return "mixed"
+        return "even" if self.lit.all() else "holes"
 
     def update(
         self, r: Tensor, C: Tensor, sigma_y: Tensor | float, iterations: int
@@ -52,15 +72,12 @@ class Wiener:
             # Blurs and bicubic reduction lose whole frequencies, on which the others cast no
             # light. What is left is to drop those that the noise drowns.
             return A.V((A.s >= sigma_y.minimum(A.s.max() / 3)) * A.s_inv * A.Ut(y))
-        seen, white = (A.adjoint(v) for v in (y, A(space.ones()[None])))
-        lit = white > 1e-4 * white.abs().max()
-        holes = white.min() > -0.2 * white.max() and not lit.all()
-        sensing = isinstance(A, OrthogonalRows) and not A.disjoint
-        if holes and not sensing:
+        seen, white = A.adjoint(y), self.white
+        if self.coverage == "holes":
             # Inside a hole, a few iterations overshoot with the colours of far-away things.
             # So the broad shapes are interpolated, and only the detail is left to iterate on.
             seen, white = [
-                F.avg_pool2d(lit * v / white.max(), 2, ceil_mode=True) for v in (seen, white)
+                F.avg_pool2d(self.lit * v / white.max(), 2, ceil_mode=True) for v in (seen, white)
             ]
             x = F.interpolate(pull_push(seen, white), space.shape[1:], mode="bilinear")
             stages = [(1, 8)]
@@ -70,11 +87,13 @@ class Wiener:
             seen, white = (v.sum((-2, -1), True) for v in (seen, white))
             x = (seen * white / (white**2 + 1e-6)).expand(-1, *space.shape)
             stages = [(30, 4), (4, 4), (1, 4)]
+            if self.coverage == "even" and not isinstance(A, OrthogonalRows):
+                stages = []  # As above, though with no SVD.
         r = y - A(x)
         for sigma, count in stages:
             change, explained = self.update(r, self.model.covariance(sigma)[:1], sigma_y, count)
             x, r = x + change, r - explained
-        return x + A.solve(r, sigma_y**2)
+        return x + A.solve(r, sigma_y**2 if sigma_y.any() else None)
 
     def blind_spot(self) -> float:
         """The noise level that would hide the estimate's worst error.
@@ -82,13 +101,11 @@ class Wiener:
         It is found on a picture drawn from the model itself. An error ``e`` over ``k × k`` pixels
         stands out of any noise below ``k · e``, so a wide hole counts for more than a thin scratch.
         """
-        known, level = _BLIND_SPOTS.setdefault(self.A, {}), float(self.problem.sigma_y.max())
-        if level not in known:
-            known[level] = self._probe()
-        return known[level]
-
-    def _probe(self) -> float:
-        problem = self.problem
+        problem, A = self.problem, self.A
+        if isinstance(A, OrthogonalRows) and A.s.ndim == 2 and problem.space.shape[0] > 1:
+            # It treats every channel alike, so one tells as much as all.
+            space = problem.space._replace(shape=(1, *problem.space.shape[1:]))
+            return Wiener(replace(problem, y=problem.y[:, :1], space=space)).blind_spot()
         x = self.model.filter(Noise([0], problem.space, PROBING)(0), self.model.S.sqrt())
         x[:, 0] += 0.4  # A colour cast, which a small picture from the model would lack.
         y = self.A(x)

@@ -212,7 +212,7 @@ class TestGuard:
         monkeypatch.setattr(real_noise, "NEGLIGIBLE", 1)  # The noise is then left in ...
         monkeypatch.setattr(real_noise, "_noise_left", lambda *_: 0.001)  # ... and not allowed for.
         result = irkit.restore(self.y, self.A)
-        assert result.network_calls >= 20
+        assert result.network_calls >= 2 * 4
         assert psnr(result.image, X) > psnr(self.y, X) - 3
 
     def test_result_that_stays_implausible_is_refused(self, monkeypatch):

@@ -119,7 +119,7 @@ def test_scalar_rule_is_continuous_at_zero_noise(restore, x):
 def test_default_sr_beats_bicubic_and_is_sharper(photo, check_restored):
     y = Downsample(4)(photo)
     result, bicubic = irkit.restore(y, Downsample(4), noise=0), enlarged(y, photo)
-    assert (result.network_calls, result.rounds, result.noise) == (10, 10, 0)
+    assert (result.network_calls, result.rounds, result.noise) == (4, 4, 0)
     assert psnr(result.image, photo) > psnr(bicubic, photo)
     check_restored(result.image, photo, Downsample(4), lead=0.2)
     assert result.image.diff().square().mean() > 1.1 * bicubic.diff().square().mean()

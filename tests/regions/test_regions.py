@@ -92,7 +92,8 @@ def test_tiles_leave_no_seam_and_cost_no_quality(A):
         y = irkit.degrade(x, A, noise=0.02)
         tiled, whole = (irkit.restore(y, A, noise=0.02, tile=tile).image for tile in (128, 768))
         assert not tiled.equal(whole)
-        assert psnr(tiled, x) > max(psnr(whole, x) - 0.5, 22)
+        # At 50 dB, the error is already below one step of 8 bits.
+        assert psnr(tiled, x) > psnr(whole, x).clamp(22.5, 50) - 0.5
         worst = [(image - x).diff().abs().mean((0, 1)).max() for image in (tiled, whole)]
         assert worst[0] < 1.5 * worst[1]
 
