@@ -25,8 +25,8 @@ from irkit.utils.colour import is_grey
 from irkit.utils.filters import fill_hidden
 
 # The white noise to allow for after denoising: a floor, and a fraction of the level before it.
-AFTER_BLUR = 0.01, 0.4  # No real blur is quite the kernel that is given, which this floor covers.
-AFTER_DOWNSAMPLING = 0.001, 0.1
+AFTER_BLUR = 0.01, 0.5  # No real blur is quite the kernel that is given, which this floor covers.
+AFTER_DOWNSAMPLING = 0.001, 0.15
 STRONG_NOISE = 0.035
 TOO_SHARP = 0.15  # Detail that takes this much noise to explain would be removed as noise.
 WIDE_BLUR, NO_BLUR = 0.25, 0.98  # By a kernel's highest weight.
