@@ -34,7 +34,7 @@ from .ddnm import DDNM as DDNM
 from .deqir import DeqIR as DeqIR
 from .equivariant import Equivariance as Equivariance
 from .evaluation import Evaluation as Evaluation, evaluate as evaluate
-from .fast import Fast as Fast
+from .fast import Fast as Fast, Plan as Plan
 from .guidance import (
     CDDB as CDDB,
     DDPG as DDPG,
@@ -55,5 +55,6 @@ from .photo.drawn import load_mask as load_mask
 from .photo.old import restore_old_photo as restore_old_photo
 from .priors import load_prior as load_prior
 from .result import Result as Result
+from .training.plans import tune as tune
 
 __version__: str

@@ -1,1 +1,1 @@
-"""Training a small prior on your own photos: see :func:`irkit.training.run.train`."""
+"""Learning from photos: a prior, the noise estimator, and the fast method's step weights."""

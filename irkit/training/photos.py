@@ -31,7 +31,7 @@ def read_photos(paths: Sequence[Path], crop: int) -> list[Tensor]:
         if min(height, width) < crop:
             raise ValueError(
                 f"{path} is {height}×{width}, smaller than a {crop}×{crop} crop. "
-                "Move it out of the folder, or lower --crop."
+                "Move it out of the folder, or use smaller crops."
             )
         if (pixels := pixels + height * width) > MAX_PIXELS:
             raise ValueError(
