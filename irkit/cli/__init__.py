@@ -12,7 +12,7 @@ from functools import cache
 from typing import NoReturn
 
 from irkit import __version__
-from irkit.cli import classroom, degrade, evaluate, invert, restore, train
+from irkit.cli import classroom, degrade, evaluate, invert, restore, train, tune
 
 COMMANDS = {
     "restore": (restore, "Restore damaged photos."),
@@ -20,6 +20,7 @@ COMMANDS = {
     "invert": (invert, "Restore, and steer the result toward a guide image."),
     "evaluate": (evaluate, "Score methods on a folder of photos, as the papers do."),
     "train": (train, "Train a prior on a folder of photos. Run it again to resume."),
+    "tune": (tune, "Fit the default method to your own prior, damage and pictures."),
     "classroom": (classroom, "Copy the chapters for students, without their solutions."),
 }
 

@@ -1,6 +1,7 @@
 """``irkit restore``: from damaged files to restored ones."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from irkit.cli import options, tasks
 
@@ -15,6 +16,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         "settings as in ddnm:eta=1,equivariance=flip (default: fast)",
     )
     parser.add_argument("--steps", type=int, metavar="N", help="(default: the method's own)")
+    parser.add_argument(
+        "--temperature",
+        type=float,
+        metavar="T",
+        help="fast: from 0, the lowest error, to 1.2, the richest texture (default: 1)",
+    )
+    parser.add_argument("--plan", metavar="FILE", help="fast: step weights from irkit tune")
     options.add_solver(parser)
     options.add_noise(parser, "0 for inpaint and colorize, else estimated")
     options.add_seed(parser)
@@ -41,11 +49,16 @@ def run(args: Namespace) -> None:
     from irkit.result import Result
 
     # Unknown names are refused before any file is read.
-    find_solver(args.solver, find_method(args.method, steps=args.steps))
+    fast = {name: v for name in ("temperature", "plan") if (v := getattr(args, name)) is not None}
+    if fast and args.task == "denoise" and args.method is None:
+        raise ValueError("Denoising takes one network call, with no --temperature or --plan.")
+    method = find_method(args.method, steps=args.steps, **fast)
+    find_solver(args.solver, method)
+    names = ("method", "steps", "solver", "seed", "device", "precision", "tile")
+    settings = {name: value for name in names if (value := getattr(args, name)) is not None}
+    settings |= {"method": method} if fast else {}
 
     def work(job: Job, prior: Prior) -> Result:
-        names = ("method", "steps", "solver", "seed", "device", "precision", "tile")
-        settings = {name: value for name in names if (value := getattr(args, name)) is not None}
         return job.restore(prior=prior, progress=not args.quiet, **settings)
 
-    run_jobs(args, work)
+    run_jobs(args, work, [Path(args.plan)] if args.plan else [])

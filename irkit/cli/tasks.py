@@ -1,6 +1,6 @@
 """The options that describe a kind of damage."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace, _ArgumentGroup
 from dataclasses import fields
 
 from irkit.photo.damage import KERNELS, MASKS, SENSING, TASKS, Damage
@@ -10,6 +10,10 @@ def add_task(parser: ArgumentParser, *, sensing: bool) -> None:
     group = parser.add_argument_group("the damage")
     names = [name for name in TASKS if sensing or name not in SENSING]
     group.add_argument("--task", choices=names, help="what was done to the photo")
+    add_settings(group, sensing=sensing)
+
+
+def add_settings(group: _ArgumentGroup, *, sensing: bool) -> None:
     group.add_argument("--scale", type=int, metavar="N", help="sr, old-photo: the factor, 2 to 16")
     group.add_argument(
         "--downsample",
