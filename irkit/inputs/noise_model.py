@@ -45,7 +45,7 @@ class NoiseModel:
 
     @property
     def level(self) -> float:
-        """One number for it: the level of white noise that is about as strong."""
+        """The level of white noise that is about as strong."""
         # The noisiest bands count most. In a grey picture, all three channels have the same noise.
         bands = self.spectrum[:1] / 3**0.5 if self.grey else self.spectrum
         return float(bands.double().pow(4).mean() ** 0.25)
