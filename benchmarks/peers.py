@@ -40,12 +40,11 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Case:
-    """A task that deepinv's DDRM can run, with each side's best settings on the tuning photos.
+    """A task that deepinv's DDRM can run, with its best settings on the tuning photos.
 
     Attributes:
         top, power: deepinv's noise levels are ``top * linspace(1, 0) ** power``.
         eta: deepinv's.
-        method: irkit's.
     """
 
     A: Operator
@@ -53,19 +52,15 @@ class Case:
     top: float
     power: float
     eta: float
-    method: str
 
 
 def cases(side: int) -> dict[str, Case]:
     text, square = (find_task(f"inpaint-{name}").operator(side) for name in ("text", "square"))
     blur = Blur(kernels.gaussian(10, size=5), "circular")
-    low = "fast:steps=16,first=0.3,last=0.01,temperature=0.76,share=0.87"
-    high = "fast:steps=16,first=14,temperature=0.85,share=0.25,eta=0.95"
-    noisy = "fast:steps=16,first=0.85,last=0.012,temperature=0.93,share=1.013,eta=0.9"
     return {
-        "text inpainting": Case(text, 0, 2.5, 3, 1.0, low),
-        "square hole": Case(square, 0, 5, 2, 0.85, high),
-        "noisy blur": Case(blur, 0.05, 2.5, 2, 0.85, noisy),
+        "text inpainting": Case(text, 0, 2.5, 3, 1.0),
+        "square hole": Case(square, 0, 5, 2, 0.85),
+        "noisy blur": Case(blur, 0.05, 2.5, 2, 0.85),
     }
 
 
@@ -139,7 +134,7 @@ class Race:
 def headline_rows(race: Race, batch: int) -> Iterator[Row]:
     for task, case in cases(race.x.shape[-1]).items():
         runners = {"deepinv DDRM, 100 steps": race.theirs(case, 100)}
-        runners |= {f"irkit {method}": race.ours(case, method) for method in (case.method, "fast")}
+        runners["irkit, default"] = race.ours(case, "fast")
         for name, score in race.run(case, runners, len(race.x), batch).items():
             yield {
                 "task": task,
@@ -172,7 +167,7 @@ def equal_step_rows(race: Race, case: Case) -> Iterator[Row]:
 
 def plot(race: Race, case: Case, batch: int, path: Path) -> None:
     curves: dict[str, dict[int, Restore]] = {
-        "irkit fast": {n: race.ours(case, "fast", n) for n in (4, 10, 16, 40)},
+        "irkit fast": {n: race.ours(case, "fast", n) for n in (1, 2, 4, 8)},
         "deepinv DDRM": {n: race.theirs(case, n) for n in (10, 30, 100)},
         "deepinv DDRM, bfloat16": {n: race.theirs(case, n, "bfloat16") for n in (10, 30, 100)},
     }

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import irkit
-from benchmarks.common import PRIORS, Row, kodak_parser, write_table
+from benchmarks.common import Row, kodak_parser, write_table
 from irkit.evaluation.report import Evaluation, Line, rounded
 
 EVERY = "ddnm pinv ddrm dps:steps=100 pigdm cddb ddpg diffpir deqir equs equs+"
-QUICK = "sr4 inpaint-text cs25 blur-gaussian noisy inpaint-square colorize"
 CONTROLS = "ddnm equs ddnm:equivariance=released ddnm:eta=1 ddnm:grid=tas equs+"
 GRADIENTS = "pigdm pigdm-equs dps:steps=100 dps-equs:steps=100"
 
@@ -77,13 +76,6 @@ TABLES: dict[str, tuple[str, str, dict[str, Any], dict[str, Layout]]] = {
         "ddnm equs+",
         {},
         {"others": lambda e: against_ddnm(e, "equs+"), "rows-others": each_photo},
-    ),
-    "fast": (QUICK, "ddnm fast pinv", {}, {"fast-tiny": lambda e: against_ddnm(e, "fast")}),
-    "cifar": (
-        QUICK,
-        "ddnm fast pinv",
-        {"prior": PRIORS["cifar"]},
-        {"fast-cifar": lambda e: against_ddnm(e, "fast")},
     ),
     "equivariance": ("cs25 sr4", f"{CONTROLS} {GRADIENTS}", {"size": 64}, {"equs": controls}),
 }
