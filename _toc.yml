@@ -33,6 +33,7 @@ parts:
       - file: docs/command-line
       - file: docs/noise
       - file: docs/methods
+      - file: docs/plans
       - file: docs/solvers
       - file: docs/operators
       - file: docs/priors
