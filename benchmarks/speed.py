@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 import torch
 import torch.nn.functional as F
@@ -15,7 +16,7 @@ import irkit
 from benchmarks.common import Row, command, seconds, write_table
 from irkit import metrics, operators as ops
 from irkit.api.registry import METHODS
-from irkit.priors import Prior
+from irkit.priors.wrappers import Wrapper
 from irkit.utils.space import Space
 
 SIDES = (61, 256, 509)  # The first and the last are prime.
@@ -32,13 +33,14 @@ OPERATORS: dict[str, Callable[[int], ops.Operator]] = {
 }
 
 
-class Timed(Prior):
+class Timed(Wrapper):
     """The bundled prior, which adds up the time spent in its denoiser."""
 
     def __init__(self) -> None:
-        self.prior, self.seconds = irkit.load_prior(), 0.0
+        super().__init__(irkit.load_prior())
+        self.seconds = 0.0
 
-    def to(self, space: Space, precision: str) -> Prior:
+    def to(self, space: Space, precision: str) -> Self:
         self.prior = self.prior.to(space, precision)
         return self
 
