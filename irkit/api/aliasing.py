@@ -14,7 +14,7 @@ def antialiased(y: Tensor, aliasing: float) -> Tensor:
     """
     # The reading is a mean over what might have happened, and too little costs more than too much.
     # Past 1 it also softens the half-pixel shift that nearest-neighbour reduction leaves.
-    weight = min(5 * aliasing - 0.2, 1.15)
+    weight = min(5 * aliasing - 0.1, 1.15)
     if weight <= 0:
         return y
 

@@ -27,6 +27,7 @@ from irkit.utils.filters import fill_hidden
 # The white noise to allow for after denoising: a floor, and a fraction of the level before it.
 AFTER_BLUR = 0.01, 0.5  # No real blur is quite the kernel that is given, which this floor covers.
 AFTER_DOWNSAMPLING = 0.001, 0.15
+AFTER_ALIASING = 0.5  # Smoothing leaves some false detail: this fraction of what it removes.
 STRONG_NOISE = 0.035
 TOO_SHARP = 0.15  # Detail that takes this much noise to explain would be removed as noise.
 WIDE_BLUR, NO_BLUR = 0.25, 0.98  # By a kernel's highest weight.
@@ -84,7 +85,8 @@ def _in_two_stages(restorer: Restorer, given: Input, noise: NoiseModel, seed: in
     if keeps_noise:  # Its level is known, so what the spectrum shows needs no margin.
         level = max(noise.level, level / 2)
     if isinstance(A, Downsample) and A.kernel == "bicubic":
-        y = antialiased(y, noise.aliasing)
+        aliased, y = y, antialiased(y, noise.aliasing)
+        level = math.hypot(level, AFTER_ALIASING * float(y.dist(aliased)) / y.numel() ** 0.5)
     result = _until_plausible(restorer, given.with_y(y[None]), min(level, 1), seed)
     return replace(result, network_calls=result.network_calls + calls, rounds=result.rounds + calls)
 
