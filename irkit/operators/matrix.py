@@ -112,12 +112,11 @@ class Diagonalised(ClosedForm):
     """
 
     def __init__(self, forward: Map, adjoint: Map, s: Tensor, *, Ut: Map, V: Map, Vt: Map) -> None:
-        smallest = relative_cutoff(s.dtype) * s.max()
-        self.s = torch.where(s > smallest, s, 0)
-        self.s_inv = torch.where(s > smallest, 1 / s, 0)
-        self.gain = self.s_inv
+        # No map may refer to self: the cycle would keep every tile's matrix in memory.
+        self.gain = self.s_inv = s_inv = _inverted(s)
+        self.s = torch.where(s_inv > 0, s, 0)
         self.Ut, self.V, self.Vt = Ut, V, Vt
-        super().__init__(forward, adjoint, lambda y: V(self.s_inv * Ut(y)))
+        super().__init__(forward, adjoint, lambda y: V(s_inv * Ut(y)))
 
     def solve(self, y: Tensor, rho: Tensor | None = None) -> Tensor:
         if rho is None:
@@ -150,18 +149,23 @@ class OrthogonalRows(Diagonalised):
         flat: bool = False,
         pinv: Map | None = None,
     ) -> None:
-        self.disjoint = disjoint
+        self.disjoint, s_inv = disjoint, _inverted(s)
         super().__init__(
             forward,
             adjoint,
             s,
             Ut=lambda y: y,
-            V=lambda w: adjoint(self.s_inv * w),
-            Vt=lambda x: self.s_inv * forward(x),
+            V=lambda w: adjoint(s_inv * w),
+            Vt=lambda x: s_inv * forward(x),
         )
         if flat:
             self.gain = self.s_inv.max()
         self._pinv = pinv or self._pinv
+
+
+def _inverted(s: Tensor) -> Tensor:
+    """``1 / s``, and 0 where a singular value is no more than rounding."""
+    return torch.where(s > relative_cutoff(s.dtype) * s.max(), 1 / s, 0)
 
 
 def measured(A: Matrix, space: Space) -> Tensor:

@@ -5,6 +5,7 @@ A new operator adds one entry to OPERATORS.
 
 import math
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -241,6 +242,16 @@ def test_operator_survives_pickling_after_use(name, randn):
     A, x = OPERATORS[name][1](8, 12)[0], randn(3, 8, 12)
     y = A(x)
     assert pickle.loads(pickle.dumps(A))(x).equal(y)
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+def test_matrix_is_freed_with_its_operator(name, randn):
+    """A large photo makes one for each tile, and the garbage collector runs too seldom for that."""
+    A, space = OPERATORS[name][1](8, 12)[0], Space((3, 8, 12), torch.float64)
+    A.pinv(A(randn(3, 8, 12)), space.shape)
+    matrix = weakref.ref(A.matrix(space))
+    del A
+    assert matrix() is None
 
 
 def test_block_cs_with_whole_and_short_blocks(randn):
