@@ -35,7 +35,7 @@ def gaussians(low: float, high: float, noise: float) -> Task:
 OTHERS: list[str | Task] = [
     *("sr2", "sr8", "sr4@0.01", "sr2@0.02", "sr4@0.2", "blur-motion@0.015", SPARSE, SPOT),
     *(f"{name}@{noise}" for name in ("inpaint-text", "cs25") for noise in (0.015, 0.2)),
-    *(gaussians(*widths, noise) for widths in WIDTHS for noise in (0.012, 0.04)),
+    *(gaussians(low, high, noise) for low, high in WIDTHS for noise in (0.012, 0.04)),
     *("sr2@0.06", "sr8@0.03", "blur-motion@0.05", gaussians(1, 2, 0.15)),
     *(replace(task, name=f"{task.name}@0.04", noise=0.04) for task in (SPARSE, SPOT)),
     *("cs50@0.05", Task("denoise@0.12", lambda size, seed: Identity(), {}, 0.12)),
