@@ -75,6 +75,9 @@ def restore(
             hardware has it; use ``"float32"`` where results are compared.
         tile: The side of the pieces that a large photo is restored in. Memory grows with its area.
         progress: Show a progress bar.
+
+    Returns:
+        A :class:`~irkit.Result`. Its ``image`` is the restored picture, or a batch of them.
     """
     # Check the arguments.
     changes = {"steps": steps, "equivariance": equivariance, "grid": grid}

@@ -78,6 +78,9 @@ def evaluate(
             refused.
 
     The other arguments are those of :func:`irkit.restore`.
+
+    Returns:
+        An :class:`~irkit.evaluation.Evaluation`, which holds the rows and the table.
     """
     found = find_tasks(*([tasks] if isinstance(tasks, str) else tasks))
     methods = [methods] if isinstance(methods, str) else methods

@@ -34,6 +34,9 @@ def estimate_noise(y: Tensor, keep: Tensor | None = None) -> NoiseModel:
 
     Args:
         keep: ``(H, W)``, false on pixels to ignore, such as scratches.
+
+    Returns:
+        A :class:`~irkit.NoiseModel`, which :func:`irkit.restore` takes as its ``noise``.
     """
     patches = _known_patches(y, keep)
     pixels = y[0].numel()

@@ -86,6 +86,9 @@ def invert(
         eta: DDNM's. Keep it small: fresh noise erases ``x_T``, and with it all control.
 
     The other arguments are those of :func:`irkit.restore`.
+
+    Returns:
+        A :class:`~irkit.Result` that also has ``losses``, with the loss at each iteration.
     """
     optimiser = optimiser or ("implicit" if loss == "swd" else "preconditioned")
     choice("optimiser", optimiser, RATES)

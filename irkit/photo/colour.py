@@ -38,6 +38,9 @@ def colorize(
         reference: A photo, of any scene and size, whose range of colours is wanted.
         settings: Those of :func:`irkit.restore` but ``noise``. With no hint, the prior chooses.
             Strokes use none of them, and a reference only the seed, the prior and the device.
+
+    Returns:
+        A :class:`~irkit.Result`, whose ``image`` has three channels.
     """
     check_hints(y, strokes, reference)
     inspect.signature(restore).bind_partial(**settings)  # A hint may leave a misspelt one unused.

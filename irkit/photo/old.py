@@ -43,6 +43,9 @@ def restore_old_photo(
         colorize: Then colour it as :func:`irkit.colorize` does, which refuses a colour photo.
         strokes: As for :func:`irkit.colorize`, and so is ``reference``.
         settings: Those of :func:`irkit.restore`.
+
+    Returns:
+        A :class:`~irkit.Result`. Its ``image`` is the mended photo.
     """
     colour.check_hints(y, strokes, reference)
     mask: Operator = Identity() if keep is None else Mask(keep)
