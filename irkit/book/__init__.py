@@ -1,6 +1,6 @@
-"""What the chapters share: figures, sliders, listings, claims, and the copies for students.
+"""What the chapters share, and what is made of them: the site, handouts, assignments and slides.
 
-All but those copies need the ``book`` extra, so each name is imported on first use.
+Most of it needs matplotlib or the ``book`` extra, so each name is imported on first use.
 """
 
 import lazy_loader

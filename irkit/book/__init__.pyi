@@ -1,3 +1,4 @@
+from . import answers as answers
 from .exercises import check as check
 from .figures import COLOURS as COLOURS, show_images as show_images, show_states as show_states
 from .opening import claims as claims, start as start
@@ -10,3 +11,4 @@ from .toys import (
     toy_prior as toy_prior,
     two_pixels as two_pixels,
 )
+from .widgets import live as live

@@ -1,4 +1,4 @@
-"""The sliders and the workbench, in a real JupyterLab."""
+"""Sliders, live figures, progress bars and the workbench, in a real JupyterLab."""
 
 import json
 import os
@@ -18,14 +18,28 @@ frames = {name: book.show_images({name: sample_photo(name)}) for name in ("cat",
 book.slider(frames, caption="Two photos.", alt="A photo")""",
     "from irkit.workbench import Workbench\nWorkbench()",
 ]
+LIVE = """import time
+import matplotlib.pyplot as plt
+from irkit import book
+from irkit.utils.progress import with_progress
+
+def draw(slope=1.0, colour="red"):
+    figure, ax = plt.subplots(figsize=(3, 2))
+    ax.plot([0, 1], [0, slope], color=colour)
+    return figure
+
+for _ in with_progress("Waiting", range(10), shown=True):
+    time.sleep(0.3)
+values = {"slope": [0.0, 1.0, 2.0], "colour": ["red", "blue"]}
+book.live(draw, values, caption="A line.", alt="Line")"""
 PATIENT = {"timeout": 120_000}
 
 
 @pytest.fixture
-def lab(browser, tmp_path):
-    """A page on which the cells have been run."""
+def lab(browser, tmp_path, request):
+    """A page on which the given cells have been run."""
     kernel = {"name": "python3", "display_name": "Python 3"}
-    cells = [nbformat.v4.new_code_cell(source) for source in CELLS]
+    cells = [nbformat.v4.new_code_cell(source) for source in request.param]
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     nbformat.write(notebook, tmp_path / "bench.ipynb")
     own = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
@@ -42,13 +56,41 @@ def lab(browser, tmp_path):
         page = browser.new_page(viewport={"width": 1500, "height": 1400})
         page.goto(f"{info['url']}lab/tree/bench.ipynb?token={info['token']}", **PATIENT)
         expect(page.get_by_text("| Idle")).to_be_visible(**PATIENT)
-        page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
+        page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
         yield page
     finally:
         server.terminate()
         server.wait()
 
 
+@pytest.mark.parametrize("lab", [[LIVE]], ids=[""], indirect=True)
+def test_live_figure_draws_values_that_are_not_stored(lab):
+    outputs = lab.locator(".jp-OutputArea")
+    expect(outputs.get_by_text("Waiting")).to_be_visible(**PATIENT)
+    picture, handle = outputs.locator(".jupyter-widgets img"), outputs.get_by_role("slider")
+    expect(picture).to_have_attribute("data-label", "slope = 1, colour = red", **PATIENT)
+    assert "Waiting" not in outputs.inner_text()
+    assert outputs.locator("[data-mime-type$=stderr]").count() == 0
+    drawn = {picture.get_attribute("src")}
+
+    track = outputs.locator(".noUi-base").bounding_box()
+    handle.hover()
+    lab.mouse.down()
+    lab.mouse.move(track["x"] + 0.15 * track["width"], track["y"], steps=5)
+    lab.mouse.up()
+    expect(picture).to_have_attribute("data-label", "slope = 0.3, colour = red")
+    drawn.add(picture.get_attribute("src"))
+
+    handle.press("ArrowRight")
+    expect(picture).to_have_attribute("data-label", "slope = 0.4, colour = red")
+    drawn.add(picture.get_attribute("src"))
+
+    lab.get_by_label("colour", exact=True).select_option("blue")
+    expect(picture).to_have_attribute("data-label", "slope = 0.4, colour = blue")
+    assert len(drawn | {picture.get_attribute("src")}) == 4
+
+
+@pytest.mark.parametrize("lab", [CELLS], ids=[""], indirect=True)
 def test_slider_moves_and_workbench_restores_what_is_painted(lab, photo, tmp_path):
     slider = lab.locator(".irkit-slider")
     slider.locator("input").press("End", **PATIENT)
