@@ -55,6 +55,11 @@ def test_chapter_has_outputs_captions_and_solutions(path):
     assert len(solutions) >= 3
     for n, cell in enumerate(solutions, 1):
         assert re.search(rf"(assert |claim\()check_{n}\(", "".join(cell["source"]))
+    code = "\n".join("".join(cell["source"]) for cell in cells)
+    kinds = re.findall(
+        r'@book\.check\(\s*".*",\s+answers\.', code
+    )  # So a check can say what it takes.
+    assert len(kinds) == len(solutions)
     assert not any(o.get("name") == "stderr" for cell in cells for o in cell["outputs"])
 
 
