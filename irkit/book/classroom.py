@@ -5,11 +5,12 @@ from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from irkit.io.files import PathLike, check_writable, write_whole
+from irkit.book.chapters import installing, linked, read_chapters, tagged, web_address, write_new
+from irkit.io.files import PathLike
 
-WORKED = re.compile(r"\s*<details><summary>(?!Hint).*?</details>", re.S)
-PAGE_LINK = re.compile(r"\[([^\]]+)\]\(\.\./(docs/[\w-]+)\.md(#[\w-]+)?\)")
+WORKED = re.compile(r"\s*<details[^>]*>\s*<summary[^>]*>(?!\W*Hint).*?</details>", re.S | re.I)
 
 
 def write_copies(source: PathLike, output: PathLike, site: str | None = None) -> list[Path]:
@@ -17,32 +18,29 @@ def write_copies(source: PathLike, output: PathLike, site: str | None = None) ->
 
     Links to the book's other pages lead to the published ``site``, or else become plain text.
     """
-    chapters = sorted(Path(source).glob("[!.]*.ipynb"))
-    if not chapters:
-        raise ValueError(f"{source} holds no notebook. Name the book's folder of notebooks.")
-    copies = {}
-    for chapter in chapters:
-        target = check_writable(Path(output) / chapter.name)
-        if target.exists():  # It may hold a student's work.
-            raise ValueError(f"{target} is there already. Choose a new folder.")
-        try:
-            notebook = nbformat.read(chapter, 4)
-            notebook.cells = [_for_students(cell, site) for cell in notebook.cells]
-        except (ValueError, AttributeError, nbformat.ValidationError) as error:
-            raise ValueError(f"{chapter} is no whole notebook. Save it again.") from error
-        copies[target] = nbformat.writes(notebook).encode()
-    for target, data in copies.items():
-        write_whole(target, data)
-    return list(copies)
+    site, copies = site and web_address(site), {}
+    for name, notebook in read_chapters(source).items():
+        handout = linked(without_solutions(notebook), site, alone=False)
+        copies[f"{name}.ipynb"] = nbformat.writes(installing(handout, site) if site else handout)
+    return write_new(output, copies)
 
 
-def _for_students(cell: NotebookNode, site: str | None) -> NotebookNode:
-    def link(found: re.Match[str]) -> str:
-        text, page, anchor = found.groups("")
-        return f"[{text}](<{site.rstrip('/')}/{page}.html{anchor}>)" if site else text
+def without_solutions(notebook: NotebookNode) -> NotebookNode:
+    """A copy with an empty cell for each solution, unless a stub already stands before it."""
+    cells, has_stub = [], False
+    for cell in notebook.cells:
+        if not tagged(cell, "solution"):
+            cells.append(without_worked_answer(cell))
+            has_stub = tagged(cell, "stub")
+        elif cell.cell_type != "code":
+            cells.append(new_markdown_cell("*Your answer.*", id=cell.id))
+        elif not has_stub:
+            cells.append(new_code_cell("# Your answer.", id=cell.id))
+    return NotebookNode(notebook, cells=cells)
 
-    if "solution" in cell.metadata.get("tags", []):
-        cell.update(metadata={}, source="# Your answer.", outputs=[], execution_count=None)
-    elif cell.cell_type == "markdown":
-        cell.source = PAGE_LINK.sub(link, WORKED.sub("", cell.source))
-    return cell
+
+def without_worked_answer(cell: NotebookNode) -> NotebookNode:
+    """The ``cell`` without the parts of its text that are folded, other than hints."""
+    if cell.cell_type != "markdown":
+        return cell
+    return NotebookNode(cell, source=WORKED.sub("", cell.source))

@@ -1,10 +1,11 @@
+import json
 import re
 from pathlib import Path
 
 import nbformat
 import pytest
+from nbformat.v4 import new_markdown_cell, new_notebook
 
-from irkit.book import check
 from irkit.cli import main
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
@@ -18,7 +19,9 @@ def test_copies_keep_the_checks_and_lose_the_solutions(site, tmp_path):
         nbformat.validate(copy)
         text = "\n".join(cell.source for cell in copy.cells)
         solutions = [c.source for c in original.cells if "solution" in c.metadata.get("tags", [])]
-        assert text.count("# Your answer.") == len(solutions) == text.count("def check_")
+        stubs = [cell for cell in copy.cells if "stub" in cell.metadata.get("tags", [])]
+        assert text.count("# Your answer.") + len(stubs) == len(solutions)
+        assert len(solutions) == text.count("def check_")
         assert not re.search(
             r"claim.check_|assert check_|<summary>(Why|The derivation)|\.\./docs", text
         )
@@ -34,7 +37,29 @@ def test_a_students_work_is_never_written_over(tmp_path, capsys):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_check_gives_its_hint_only_for_a_wrong_answer(capsys):
-    is_two = check("Count again.")(lambda answer: answer == 2)
-    assert [is_two(2), is_two(3)] == [True, False]
-    assert capsys.readouterr().out == "Correct.\nNot yet. Count again.\n"
+@pytest.mark.parametrize("minor", [2, 5])
+def test_written_solutions_go_too(minor, tmp_path):
+    proof = new_markdown_cell("SECRET", metadata={"tags": ["solution"]})
+    proof.attachments = {"proof.png": {"image/png": "SECRET"}}
+    folded = "<details>\n<summary>Why</summary>SECRET</details>\n"
+    folded += "<details><summary>Hint</summary>Count.</details>"
+    notebook = new_notebook(cells=[proof, new_markdown_cell(folded)], nbformat_minor=5)
+    notebook.metadata.widgets, notebook.nbformat_minor = {"state": "SECRET"}, minor
+    for cell in notebook.cells * (minor < 5):
+        del cell["id"]
+    (tmp_path / "a.ipynb").write_text(json.dumps(notebook), "utf-8-sig")
+
+    assert main(["classroom", str(tmp_path), "-o", str(tmp_path / "out")]) == 0
+    text = (tmp_path / "out/a.ipynb").read_text("utf-8")
+    nbformat.validate(json.loads(text))
+    assert "SECRET" not in text
+    assert "Count." in text
+
+
+def test_sites_address_stays_text(tmp_path, capsys):
+    command = ["classroom", str(NOTEBOOKS), "-o", str(tmp_path), "--site"]
+    assert main([*command, "example.org"]) == 1
+    assert "not a site's address" in capsys.readouterr().err
+    assert main([*command, 'https://example.org/a "b" $(c) {d}>/']) == 0
+    install = nbformat.read(next(tmp_path.iterdir()), 4).cells[0].source
+    assert "https://example.org/a%20%22b%22%20%24%28c%29%20%7Bd%7D%3E/irkit_diffusion-" in install
