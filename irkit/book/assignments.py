@@ -1,0 +1,99 @@
+"""The chapters as assignments for nbgrader: stubs, points, and tests that students do not see."""
+
+import ast
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell
+
+from irkit.book.chapters import linked, read_chapters, tagged, web_address, write_new
+from irkit.book.classroom import without_worked_answer
+from irkit.io.files import PathLike
+
+CONFIG = """c = get_config()
+c.CourseDirectory.course_id = "irkit"
+c.ClearSolutions.code_stub = {"python": ""}  # Each exercise has its own stub.
+c.Execute.timeout = 600  # In seconds, for one cell.
+"""
+TEST = """# When you hand this in, hidden tests mark the cell above. Points: {points}
+### BEGIN HIDDEN TESTS
+{checks}
+
+
+assert {call}
+### END HIDDEN TESTS"""
+
+
+def write_assignments(source: PathLike, output: PathLike, site: str | None = None) -> list[Path]:
+    """Write an nbgrader course, with an assignment for each notebook that has stubs.
+
+    The files hold the solutions. ``nbgrader generate_assignment`` makes the students' copies.
+    """
+    site, files = site and web_address(site), {}
+    for name, notebook in read_chapters(source).items():
+        if any(tagged(cell, "stub") for cell in notebook.cells):
+            notebook = linked(notebook, site, alone=True)
+            notebook.cells = list(_graded(notebook.cells, name))
+            files[f"source/{name}/{name}.ipynb"] = nbformat.writes(notebook)
+    if not files:
+        raise ValueError(f'No notebook in {source} has an exercise with a cell tagged "stub".')
+    return write_new(output, files | {"nbgrader_config.py": CONFIG})
+
+
+def _graded(cells: list[NotebookNode], name: str) -> Iterator[NotebookNode]:
+    checks = "\n\n\n".join(c.source for c in cells if c.cell_type == "code" and tagged(c, "checks"))
+    waiting = None  # A stub whose solution has not come yet.
+    for cell in cells:
+        if waiting is not None:
+            if cell.cell_type != "code" or not tagged(cell, "solution"):
+                break
+            yield from _exercise(waiting, cell, checks, name)
+            waiting = None
+        elif tagged(cell, "stub"):
+            waiting = cell
+        elif tagged(cell, "solution"):  # With no stub there is no test, so the teacher marks it.
+            new = new_code_cell if cell.cell_type == "code" else new_markdown_cell
+            role = {"solution": True, "grade": True, "points": _points(cell, name)}
+            source = f"### BEGIN SOLUTION\n{cell.source}\n### END SOLUTION"
+            yield _with_role(new(source if new is new_code_cell else cell.source, id=cell.id), role)
+        elif not tagged(cell, "checks"):
+            # The tests use the chapter's variables, so nbgrader restores the cells that set them.
+            yield _with_role(without_worked_answer(cell), {"locked": cell.cell_type == "code"})
+    if waiting is not None:
+        raise ValueError(f'In {name}, a code cell tagged "solution" must follow each stub.')
+
+
+def _exercise(
+    stub: NotebookNode, solution: NotebookNode, checks: str, name: str
+) -> Iterator[NotebookNode]:
+    """The cell to fill in, and a test made of the stub's last line, which calls its check."""
+    try:
+        last = ast.parse(stub.source).body[-1]
+    except (SyntaxError, IndexError):
+        last = ast.Pass()
+    if not (isinstance(last, ast.Expr) and ast.unparse(last).startswith("check_")):
+        raise ValueError(f"In {name}, each stub must be valid Python that ends by calling a check.")
+    given = "\n".join(stub.source.splitlines()[: last.lineno - 1]).rstrip()
+    solved = f"{given}\n### BEGIN SOLUTION\n{checks}\n\n\n{solution.source}\n### END SOLUTION"
+    yield _with_role(new_code_cell(solved, id=stub.id), {"solution": True})
+
+    points = _points(stub, name)
+    test = TEST.format(points=points, checks=checks, call=ast.unparse(last))
+    role = {"grade": True, "locked": True, "points": points}
+    yield _with_role(new_code_cell(test, id=solution.id), role)
+
+
+def _points(cell: NotebookNode, name: str) -> float:
+    points = cell.metadata.get("points", 1)
+    if not isinstance(points, int | float) or points < 0:
+        raise ValueError(f"In {name}, an exercise's points must be a number, not {points!r}.")
+    return points
+
+
+def _with_role(cell: NotebookNode, role: dict[str, Any]) -> NotebookNode:
+    plain = {"grade": False, "solution": False, "locked": False, "task": False}
+    cell.metadata["nbgrader"] = plain | role | {"grade_id": cell.id, "schema_version": 3}
+    return cell
