@@ -1,24 +1,26 @@
-"""The built book, as a reader's browser shows it."""
+"""The built book, as a reader's browser shows it: with scrollbars, and with no network."""
 
+import os
 import re
-import shutil
 import subprocess
 import sys
-import tarfile
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import nbformat
 import pytest
+from playwright.sync_api import expect
 
 ROOT = Path(__file__).parents[2]
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
-MATHJAX = "https://cdn.jsdelivr.net/npm/mathjax@3/"
+CHAPTER = next(name for name in PAGES if "null-space" in name)
+MEASURE = Path(__file__).with_name("measure.js").read_text("utf-8")
+WIDTHS, SCHEMES = (390, 768, 1280), ("light", "dark")
+both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     command = Path(sys.executable).with_name("jupyter-book")
@@ -29,24 +31,24 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def address(site):
-    handler = partial(SimpleHTTPRequestHandler, directory=site)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+def address(site, serve):
+    return f"{serve(site.parent)}/html"  # GitHub Pages also serves it below the root.
 
 
-@pytest.fixture(scope="module")
-def mathjax(tmp_path_factory):
-    """The package that the site fetches from a CDN."""
-    if (npm := shutil.which("npm")) is None:
-        pytest.skip("needs npm, to fetch MathJax")
-    folder = tmp_path_factory.mktemp("mathjax")
-    subprocess.run([npm, "pack", "--silent", "mathjax@3.2.2"], cwd=folder, check=True)
-    with tarfile.open(next(folder.glob("*.tgz"))) as archive:
-        archive.extractall(folder, filter="data")
-    return folder / "package"
+def check_link(link, site, address):
+    parts = urlsplit(link.removeprefix(address))
+    target = (site / unquote(parts.path[1:])).read_bytes()
+    assert not parts.fragment or f'id="{unquote(parts.fragment)}"'.encode() in target, link
+
+
+def check_layout(page):
+    for scheme, width in product(SCHEMES, WIDTHS):
+        page.evaluate("scheme => document.documentElement.dataset.theme = scheme", scheme)
+        page.set_viewport_size({"width": width, "height": 800})
+        found = page.evaluate(MEASURE)
+        if width < 1280:  # A narrow screen may scroll a table, if it says so.
+            del found["cut"]
+        assert not any(found.values()), (scheme, width, {k: v for k, v in found.items() if v})
 
 
 def test_site_builds_with_every_page_in_its_contents(site):
@@ -55,42 +57,119 @@ def test_site_builds_with_every_page_in_its_contents(site):
     assert all((site / f"{name}.html").is_file() for name in PAGES)
 
 
-@pytest.mark.download
 @pytest.mark.parametrize("name", PAGES)
-def test_page_works_on_a_phone(name, browser, site, address, mathjax):
-    page, faults = browser.new_page(viewport={"width": 375, "height": 740}), []
-
-    def from_outside(route):
-        url = route.request.url
-        if url.startswith(MATHJAX):
-            route.fulfill(path=mathjax / url.removeprefix(MATHJAX).partition("?")[0])
-        else:
-            faults.append(f"asked for {url}")
-            route.abort()
-
-    page.route(lambda url: not url.startswith(address), from_outside)
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.goto(f"{address}/{name}.html")
-    page.evaluate("window.MathJax?.startup?.promise")
-
+def test_page_is_whole_and_legible(name, visit, site, address):
+    page = visit(f"{address}/{name}.html")
     article = page.locator("article")
     assert article.locator(".math").count() == article.locator(".math mjx-container").count()
     assert article.locator("mjx-merror").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert article.locator("img").evaluate_all("all => all.every(i => i.naturalWidth && i.alt)")
-
     for link in set(page.locator("a[href]").evaluate_all("all => all.map(a => a.href)")):
+        assert not link.startswith("mailto:")
         if link.startswith(address):
-            parts = urlsplit(link)
-            target = (site / unquote(parts.path[1:])).read_bytes()
-            assert not parts.fragment or f'id="{unquote(parts.fragment)}"'.encode() in target, link
+            check_link(link, site, address)
+
+    article.locator("details").evaluate_all("all => all.forEach(folded => folded.open = true)")
+    check_layout(page)
 
     sliders = page.locator(".irkit-slider").all()
     assert sliders or name.startswith("docs")
     for slider in sliders:
-        before = slider.locator("img:visible").get_attribute("src")
-        slider.locator("input").press("End")
-        assert slider.locator("img:visible").get_attribute("src") != before
-    assert not faults
-    page.close()
+        for control in slider.locator("input").all():
+            before = slider.locator("img:visible").get_attribute("src"), slider.inner_text()
+            control.press("End")
+            assert slider.locator("img:visible").get_attribute("src") != before[0]
+            assert slider.inner_text() != before[1]
+
+
+@pytest.mark.parametrize("browser", ["firefox"], indirect=True)
+@pytest.mark.parametrize("name", [CHAPTER, PAGES[2], PAGES[6], "docs/results", "docs/api"])
+def test_page_is_legible_in_firefox(name, visit, address):
+    check_layout(visit(f"{address}/{name}.html"))
+
+
+@both_browsers
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("width", WIDTHS)
+def test_menus_open(width, scheme, visit, address):
+    page = visit(f"{address}/{CHAPTER}.html", width, scheme)
+    expect(page.locator("html")).to_have_attribute("data-theme", scheme)
+    other = page.locator(".bd-sidenav").get_by_role("link", name="DDIM")
+    if width < 1280:
+        page.locator(".secondary-toggle:visible").click()
+        expect(page.locator("dialog").get_by_role("link", name="Exercises")).to_be_in_viewport()
+        page.keyboard.press("Escape")
+    else:  # Here the list of chapters is open already, and the button folds it away.
+        page.locator(".primary-toggle:visible").click()
+        expect(other).not_to_be_in_viewport()
+    page.locator(".primary-toggle:visible").click()
+    expect(other).to_be_in_viewport()
+    other.click()
+    page.wait_for_url(re.compile("ddim"))
+
+
+@both_browsers
+def test_phone_shows_whole_equations_and_enlarges_figures(visit, address):
+    page = visit(f"{address}/{PAGES[6]}.html", 390)
+    equation = page.locator("div.math", has_text="(6.2)").locator("mjx-container")
+    assert equation.evaluate("box => box.scrollWidth <= box.clientWidth + 1")
+    for button in page.locator(".irkit-enlarge:visible").all()[:2]:
+        button.click()
+        picture = page.locator("dialog[open] img")
+        assert picture.evaluate(
+            "image => image.decode().then(() => image.width >= image.naturalWidth)"
+        )
+        page.get_by_role("button", name="Close").click()
+        expect(picture).to_have_count(0)
+    assert (
+        page.locator(".irkit-enlarge").count() == page.locator("article img:not([hidden])").count()
+    )
+
+
+def test_results_have_captions_and_downloads_and_fit_on_paper(visit, address):
+    page = visit(f"{address}/docs/results.html", 700)  # A4, within its margins.
+    page.emulate_media(media="print")
+    assert not page.evaluate(MEASURE)["cut"]
+    tables = page.locator("article table").count()
+    assert tables == page.locator("article table caption a[download][href$='.csv']").count() > 20
+
+
+def test_api_names_have_their_modules(site):
+    text = re.sub("<[^>]+>", "", (site / "docs/api.html").read_text("utf-8"))
+    assert "irkit.operators.Downsample(" in text
+    assert "Returns" in text.split("irkit.restore(")[1].split("irkit.invert(")[0]
+
+
+def test_downloaded_chapter_installs_irkit_and_links_to_the_site(visit, site, address, tmp_path):
+    page = visit(f"{address}/{CHAPTER}.html")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the notebook").click()
+    assert f"jupyter lab {download.value.suggested_filename}" in page.inner_text(".irkit-run")
+    notebook = nbformat.read(download.value.path(), 4)
+    nbformat.validate(notebook)
+    texts = [cell.source for cell in notebook.cells if cell.cell_type == "markdown"]
+    links = re.findall(r"\]\(<?([^)>]+)", "".join(texts))
+    assert len(links) > 5
+    for link in links:
+        assert link.startswith(address)
+        check_link(link, site, address)
+
+    requirement = re.search('"(irkit-diffusion.*)"', page.inner_text(".irkit-run"))[1]
+    assert requirement in notebook.cells[0].source
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--target",
+        "packages",
+    ]
+    subprocess.run([*pip, requirement], cwd=tmp_path, check=True)
+    (tmp_path / "empty").mkdir()
+    notebook.cells.append(nbformat.v4.new_code_cell("assert 'packages' in irkit.__file__"))
+    nbformat.write(notebook, tmp_path / "empty/chapter.ipynb")
+    run = [sys.executable, "-m", "nbconvert", "--to", "notebook", "--execute", "chapter.ipynb"]
+    installed = os.environ | {"PYTHONPATH": str(tmp_path / "packages")}
+    subprocess.run(run, cwd=tmp_path / "empty", env=installed, check=True)
