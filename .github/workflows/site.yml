@@ -15,6 +15,7 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: read
+      pages: read
     steps:
       - uses: actions/checkout@v4
         with:
@@ -23,11 +24,40 @@ jobs:
         with:
           python-version: "3.12"
           cache: pip
+      - id: pages
+        uses: actions/configure-pages@v5
       - run: pip install ".[book]"
-      - run: jupyter-book build . --config book.yml -W --keep-going
+      - run: irkit site . -o _build/html --url "$SITE" --repository "https://github.com/$GITHUB_REPOSITORY"
+        env:
+          SITE: ${{ steps.pages.outputs.base_url }}
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html
+      - uses: actions/upload-artifact@v4
+        with:
+          name: notebooks
+          path: |
+            _build/html/notebooks/*.ipynb
+            _build/html/notebooks/*.txt
+
+  # Colab and Binder open notebooks only from a repository. This branch is replaced on every run.
+  notebooks:
+    needs: publish
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: notebooks
+      - run: |
+          git init --quiet && git add .
+          git -c user.name=github-actions -c user.email=github-actions@users.noreply.github.com \
+            commit --quiet -m "Publish the chapters of $GITHUB_SHA"
+          git push --force "https://x-access-token:$TOKEN@github.com/$GITHUB_REPOSITORY" \
+            HEAD:refs/heads/published-notebooks
+        env:
+          TOKEN: ${{ github.token }}
 
   publish:
     needs: build

@@ -12,7 +12,7 @@ from functools import cache
 from typing import NoReturn
 
 from irkit import __version__
-from irkit.cli import classroom, degrade, evaluate, invert, restore, train, tune
+from irkit.cli import classroom, degrade, evaluate, invert, restore, site, slides, train, tune
 
 COMMANDS = {
     "restore": (restore, "Restore damaged photos."),
@@ -22,6 +22,8 @@ COMMANDS = {
     "train": (train, "Train a prior on a folder of photos. Run it again to resume."),
     "tune": (tune, "Fit the default method to your own prior, damage and pictures."),
     "classroom": (classroom, "Copy the chapters for students, without their solutions."),
+    "slides": (slides, "Make a deck of slides for each chapter, and a folder of its figures."),
+    "site": (site, "Build the book's site for publishing, with or without solutions."),
 }
 
 
