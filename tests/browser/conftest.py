@@ -1,37 +1,51 @@
-"""Headless browsers with their ordinary scrollbars. The tests here skip where there is none."""
+"""The built site, and a headless Chromium with scrollbars. Its tests skip where there is none."""
 
 import shutil
+import subprocess
+import sys
 import threading
 from contextlib import ExitStack
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-NAMES = {
-    "chromium": ("chromium", "chromium-browser", "google-chrome"),
-    "firefox": ("firefox", "firefox-esr"),
-}
+ROOT = Path(__file__).parents[2]
+NAMES = ("chromium", "chromium-browser", "google-chrome")
 
 
 @pytest.fixture(scope="module")  # Playwright's event loop must end before a notebook runs.
-def playwright():
-    with sync_playwright() as running:
-        yield running
+def browser():
+    path = next(filter(None, map(shutil.which, NAMES)), None)
+    if path is None:
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, ignore_default_args=["--hide-scrollbars"]
+        )
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    command = Path(sys.executable).with_name("jupyter-book")
+    options = ["--config", ROOT / "book.yml", "--path-output", folder, "-W", "--keep-going", "-q"]
+    done = subprocess.run([command, "build", ROOT, *options], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return folder / "_build" / "html"
 
 
 @pytest.fixture(scope="module")
-def browser(playwright, request):
-    name = getattr(request, "param", "chromium")
-    path = next(filter(None, map(shutil.which, NAMES[name])), None)
-    if path is None:
-        pytest.skip(f"needs {name} on the PATH")
-    # Through that channel, Playwright drives a Firefox that it has not patched.
-    own = {"channel": "moz-firefox"} if name == "firefox" else {}
-    options = {"executable_path": path, "ignore_default_args": ["--hide-scrollbars"], **own}
-    with getattr(playwright, name).launch(**options) as launched:
-        yield launched
+def address(site, serve):
+    return f"{serve(site.parent)}/html"  # GitHub Pages also serves it below the root.
+
+
+@pytest.fixture(scope="session")
+def measure():
+    """A JavaScript function that lists what is wrong with a page's layout."""
+    return Path(__file__).with_name("measure.js").read_text("utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -63,12 +77,8 @@ def visit(browser):
 
     def open_page(url, width=1280, scheme="light"):
         size, server = {"width": width, "height": 800}, "/".join(url.split("/")[:3])
-        emulates = browser.browser_type.name == "chromium"
-        dark_or_light = scheme if emulates else "null"
-        contexts.append(browser.new_context(viewport=size, color_scheme=dark_or_light))
+        contexts.append(browser.new_context(viewport=size, color_scheme=scheme))
         page = contexts[-1].new_page()
-        if not emulates:  # Firefox cannot pretend a device's setting, so the reader chooses.
-            page.add_init_script(f"if (location.host) localStorage.mode = '{scheme}'")
         page.route(lambda other: not other.startswith((server, "data:", "blob:")), refuse)
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))

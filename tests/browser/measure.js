@@ -1,5 +1,5 @@
-// What a reader would find wrong with the page as it is laid out now.
 async () => {
+  // What a reader would find wrong with the page as it is laid out now.
   for (let i = 0; i < 3; i++) {
     document.getAnimations().forEach((animation) => animation.finish());
     await new Promise(requestAnimationFrame);
@@ -26,13 +26,15 @@ async () => {
   const signed = (e) => (e.closest("div.math") ?? e).previousElementSibling?.matches(".irkit-more");
   const inScroller = (e) => cut.some((box) => box.contains(e));
   const edge = article.getBoundingClientRect().right + 1;
-  return {
+  // Only a narrow screen may scroll a table, and then it must say so.
+  const mayScroll = matchMedia("screen and (width < 1280px)").matches;
+  const faults = {
     faint: inside.filter((e) => hasText(e) && contrast(e) < 4.5).map((e) => `${name(e)} ${contrast(e).toFixed(1)}`),
     dimmed: inside.filter((e) => e.tagName == "IMG" && getComputedStyle(e).filter != "none").map((e) => e.alt),
-    cut: cut.map(name),
-    cutWithNoSign: cut.filter((e) => !signed(e)).map(name),
+    cut: cut.filter((e) => !(mayScroll && signed(e))).map(name),
     outside: inside.filter((e) => hasText(e) && !inScroller(e) && e.getBoundingClientRect().right > edge).map(name),
     scrollingFormulas: inside.filter((e) => e.matches("span.math, span.math *") && scrolls(e)).map(name),
-    pageScrolls: document.documentElement.scrollWidth > document.documentElement.clientWidth,
+    tooWide: [document.documentElement].filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.scrollWidth),
   };
+  return Object.fromEntries(Object.entries(faults).filter(([, found]) => found.length));
 }

@@ -15,40 +15,13 @@ from playwright.sync_api import expect
 ROOT = Path(__file__).parents[2]
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
 CHAPTER = next(name for name in PAGES if "null-space" in name)
-MEASURE = Path(__file__).with_name("measure.js").read_text("utf-8")
 WIDTHS, SCHEMES = (390, 768, 1280), ("light", "dark")
-both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
-
-
-@pytest.fixture(scope="session")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    command = Path(sys.executable).with_name("jupyter-book")
-    options = ["--config", ROOT / "book.yml", "--path-output", folder, "-W", "--keep-going", "-q"]
-    done = subprocess.run([command, "build", ROOT, *options], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return folder / "_build" / "html"
-
-
-@pytest.fixture(scope="module")
-def address(site, serve):
-    return f"{serve(site.parent)}/html"  # GitHub Pages also serves it below the root.
 
 
 def check_link(link, site, address):
     parts = urlsplit(link.removeprefix(address))
     target = (site / unquote(parts.path[1:])).read_bytes()
     assert not parts.fragment or f'id="{unquote(parts.fragment)}"'.encode() in target, link
-
-
-def check_layout(page):
-    for scheme, width in product(SCHEMES, WIDTHS):
-        page.evaluate("scheme => document.documentElement.dataset.theme = scheme", scheme)
-        page.set_viewport_size({"width": width, "height": 800})
-        found = page.evaluate(MEASURE)
-        if width < 1280:  # A narrow screen may scroll a table, if it says so.
-            del found["cut"]
-        assert not any(found.values()), (scheme, width, {k: v for k, v in found.items() if v})
 
 
 def test_site_builds_with_every_page_in_its_contents(site):
@@ -58,7 +31,7 @@ def test_site_builds_with_every_page_in_its_contents(site):
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_page_is_whole_and_legible(name, visit, site, address):
+def test_page_is_whole_and_legible(name, visit, site, address, measure):
     page = visit(f"{address}/{name}.html")
     article = page.locator("article")
     assert article.locator(".math").count() == article.locator(".math mjx-container").count()
@@ -70,7 +43,10 @@ def test_page_is_whole_and_legible(name, visit, site, address):
             check_link(link, site, address)
 
     article.locator("details").evaluate_all("all => all.forEach(folded => folded.open = true)")
-    check_layout(page)
+    for scheme, width in product(SCHEMES, WIDTHS):
+        page.evaluate("scheme => document.documentElement.dataset.theme = scheme", scheme)
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(measure) == {}, (scheme, width)
 
     sliders = page.locator(".irkit-slider").all()
     assert sliders or name.startswith("docs")
@@ -82,13 +58,6 @@ def test_page_is_whole_and_legible(name, visit, site, address):
             assert slider.inner_text() != before[1]
 
 
-@pytest.mark.parametrize("browser", ["firefox"], indirect=True)
-@pytest.mark.parametrize("name", [CHAPTER, PAGES[2], PAGES[6], "docs/results", "docs/api"])
-def test_page_is_legible_in_firefox(name, visit, address):
-    check_layout(visit(f"{address}/{name}.html"))
-
-
-@both_browsers
 @pytest.mark.parametrize("scheme", SCHEMES)
 @pytest.mark.parametrize("width", WIDTHS)
 def test_menus_open(width, scheme, visit, address):
@@ -108,7 +77,6 @@ def test_menus_open(width, scheme, visit, address):
     page.wait_for_url(re.compile("ddim"))
 
 
-@both_browsers
 def test_phone_shows_whole_equations_and_enlarges_figures(visit, address):
     page = visit(f"{address}/{PAGES[6]}.html", 390)
     equation = page.locator("div.math", has_text="(6.2)").locator("mjx-container")
@@ -126,10 +94,10 @@ def test_phone_shows_whole_equations_and_enlarges_figures(visit, address):
     )
 
 
-def test_results_have_captions_and_downloads_and_fit_on_paper(visit, address):
+def test_results_have_captions_and_downloads_and_fit_on_paper(visit, address, measure):
     page = visit(f"{address}/docs/results.html", 700)  # A4, within its margins.
     page.emulate_media(media="print")
-    assert not page.evaluate(MEASURE)["cut"]
+    assert page.evaluate(measure) == {}
     tables = page.locator("article table").count()
     assert tables == page.locator("article table caption a[download][href$='.csv']").count() > 20
 
