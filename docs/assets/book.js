@@ -28,6 +28,7 @@ function keepPunctuation(formula) {
 
 // A long name in code may break between its words, and not in the middle of one.
 function breakName(code) {
+  if (code.textContent.length < 18) return;
   const parts = code.textContent.split(/(?<=[a-z]{2}[._/(])(?=[a-zA-Z])|(?<=[a-z]{4})(?=[A-Z][a-z]{3})/);
   code.replaceChildren(...parts.flatMap((part, i) => (i ? [make("wbr"), part] : part)));
 }
