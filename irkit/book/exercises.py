@@ -3,6 +3,7 @@
 import linecache
 import traceback
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from irkit.book.answers import Kind, NotYet
@@ -10,20 +11,27 @@ from irkit.book.answers import Kind, NotYet
 Check = Callable[..., bool]
 
 
-def check(hint: str, kind: Kind = lambda answer: answer) -> Callable[[Callable[[Any], Any]], Check]:
-    """Make a test of an answer print its verdict, whatever a student hands it.
+def check(hint: str, kind: Kind | None = None) -> Callable[[Callable[[Any], Any]], Check]:
+    """Decorate a function that returns whether an answer is right, so that it prints a verdict.
+
+    The function sees the notebook's variables as they were when it was defined, so students may
+    use the same names for other things. No answer makes it raise an error.
 
     Args:
-        hint: What to say of a wrong answer, unless the test raises ``answers.NotYet`` with more.
-        kind: One of :mod:`irkit.book.answers`. The test gets the answer in that plain form.
+        hint: What to say of a wrong answer. For a more specific hint, raise ``answers.NotYet``.
+        kind: One of :mod:`irkit.book.answers`. The function gets the answer in that plain form.
     """
 
     def decorate(is_right: Callable[[Any], Any]) -> Check:
+        then = dict(is_right.__globals__)
+
         def verdict(answer: Any = ...) -> bool:
+            names, defaults = is_right.__globals__ | then, is_right.__defaults__
+            test = FunctionType(is_right.__code__, names, None, defaults, is_right.__closure__)
             try:
                 if answer is ...:
                     raise NotYet("Put your answer in the place of the three dots.")
-                if not is_right(kind(answer)):
+                if not test(kind(answer) if kind else answer):
                     raise NotYet(hint)
             except Exception as error:
                 reason = error if isinstance(error, NotYet) else _explain(error, is_right)
@@ -39,7 +47,7 @@ def check(hint: str, kind: Kind = lambda answer: answer) -> Callable[[Callable[[
 
 
 def _explain(error: Exception, test: Callable[[Any], Any]) -> str:
-    """The error, with the last line that ran in the notebook itself and not in a library."""
+    """The error, with the last of the student's own lines that ran."""
     text = f"Trying your answer raised {type(error).__name__}: {error}"
     lines = [
         linecache.getline(frame.f_code.co_filename, number).strip()

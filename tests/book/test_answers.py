@@ -91,3 +91,9 @@ def test_anything_else_gets_a_verdict(kind, capsys):
 def test_hint_fits_the_mistake(kind, answer, hint, capsys):
     assert CHECKS[kind](answer) is False
     assert hint in capsys.readouterr().out
+
+
+def test_students_may_reuse_the_chapters_names(monkeypatch):
+    image = IMAGE
+    monkeypatch.setitem(globals(), "IMAGE", "scratch work")
+    assert CHECKS["image"](image)
