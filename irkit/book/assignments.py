@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from irkit.book.chapters import linked, read_chapters, tagged, web_address, write_new
-from irkit.book.classroom import without_worked_answer
+from irkit.book.classroom import WORKED, without_worked_answer
 from irkit.io.files import PathLike
 
 CONFIG = """c = get_config()
@@ -18,13 +18,7 @@ c.CourseDirectory.course_id = "irkit"
 c.ClearSolutions.code_stub = {"python": ""}  # Each exercise has its own stub.
 c.Execute.timeout = 600  # In seconds, for one cell.
 """
-TEST = """# When you hand this in, hidden tests mark the cell above. Points: {points}
-### BEGIN HIDDEN TESTS
-{checks}
-
-
-assert {call}
-### END HIDDEN TESTS"""
+HIDDEN = "# {}\n### BEGIN HIDDEN TESTS\n{}\n### END HIDDEN TESTS"
 
 
 def write_assignments(source: PathLike, output: PathLike, site: str | None = None) -> list[Path]:
@@ -44,32 +38,33 @@ def write_assignments(source: PathLike, output: PathLike, site: str | None = Non
 
 
 def _graded(cells: list[NotebookNode], name: str) -> Iterator[NotebookNode]:
-    checks = "\n\n\n".join(c.source for c in cells if c.cell_type == "code" and tagged(c, "checks"))
-    waiting = None  # A stub whose solution has not come yet.
-    for cell in cells:
-        if waiting is not None:
-            if cell.cell_type != "code" or not tagged(cell, "solution"):
-                break
-            yield from _exercise(waiting, cell, checks, name)
-            waiting = None
-        elif tagged(cell, "stub"):
-            waiting = cell
+    rest = iter(cells)
+    for cell in rest:
+        is_code = cell.cell_type == "code"
+        if tagged(cell, "stub"):
+            yield from _exercise(cell, next(rest, None), name)
         elif tagged(cell, "solution"):  # With no stub there is no test, so the teacher marks it.
-            new = new_code_cell if cell.cell_type == "code" else new_markdown_cell
-            role = {"solution": True, "grade": True, "points": _points(cell, name)}
             source = f"### BEGIN SOLUTION\n{cell.source}\n### END SOLUTION"
-            yield _with_role(new(source if new is new_code_cell else cell.source, id=cell.id), role)
-        elif not tagged(cell, "checks"):
-            # The tests use the chapter's variables, so nbgrader restores the cells that set them.
-            yield _with_role(without_worked_answer(cell), {"locked": cell.cell_type == "code"})
-    if waiting is not None:
-        raise ValueError(f'In {name}, a code cell tagged "solution" must follow each stub.')
+            new = new_code_cell(source) if is_code else new_markdown_cell(cell.source)
+            yield _for_the_teacher(NotebookNode(new, id=cell.id), _points(cell, name))
+        elif tagged(cell, "checks"):
+            if is_code:
+                yield _test(cell.id, "This cell is for the marking.", cell.source, 0)
+        else:
+            # The checks use the chapter's variables, so nbgrader restores the cells that set them.
+            yield _with_role(without_worked_answer(cell), {"locked": is_code})
+            if not is_code and "points" in cell.metadata:
+                worked = "".join(WORKED.findall(cell.source))
+                written = new_markdown_cell(worked, id=f"{cell.id[:50]}-written")
+                yield _for_the_teacher(written, _points(cell, name))
 
 
 def _exercise(
-    stub: NotebookNode, solution: NotebookNode, checks: str, name: str
+    stub: NotebookNode, solution: NotebookNode | None, name: str
 ) -> Iterator[NotebookNode]:
     """The cell to fill in, and a test made of the stub's last line, which calls its check."""
+    if solution is None or solution.cell_type != "code" or not tagged(solution, "solution"):
+        raise ValueError(f'In {name}, a code cell tagged "solution" must follow each stub.')
     try:
         last = ast.parse(stub.source).body[-1]
     except (SyntaxError, IndexError):
@@ -77,13 +72,21 @@ def _exercise(
     if not (isinstance(last, ast.Expr) and ast.unparse(last).startswith("check_")):
         raise ValueError(f"In {name}, each stub must be valid Python that ends by calling a check.")
     given = "\n".join(stub.source.splitlines()[: last.lineno - 1]).rstrip()
-    solved = f"{given}\n### BEGIN SOLUTION\n{checks}\n\n\n{solution.source}\n### END SOLUTION"
+    solved = f"{given}\n### BEGIN SOLUTION\n{solution.source}\n### END SOLUTION"
     yield _with_role(new_code_cell(solved, id=stub.id), {"solution": True})
 
     points = _points(stub, name)
-    test = TEST.format(points=points, checks=checks, call=ast.unparse(last))
-    role = {"grade": True, "locked": True, "points": points}
-    yield _with_role(new_code_cell(test, id=solution.id), role)
+    comment = f"When you hand this in, a hidden test marks the cell above. Points: {points}"
+    yield _test(solution.id, comment, f"assert {ast.unparse(last)}", points)
+
+
+def _test(identifier: str, comment: str, hidden: str, points: float) -> NotebookNode:
+    cell = new_code_cell(HIDDEN.format(comment, hidden), id=identifier)
+    return _with_role(cell, {"grade": True, "locked": True, "points": points})
+
+
+def _for_the_teacher(cell: NotebookNode, points: float) -> NotebookNode:
+    return _with_role(cell, {"solution": True, "grade": True, "points": points})
 
 
 def _points(cell: NotebookNode, name: str) -> float:

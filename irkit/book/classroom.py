@@ -10,7 +10,9 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from irkit.book.chapters import installing, linked, read_chapters, tagged, web_address, write_new
 from irkit.io.files import PathLike
 
-WORKED = re.compile(r"\s*<details[^>]*>\s*<summary[^>]*>(?!\W*Hint).*?</details>", re.S | re.I)
+WORKED = re.compile(
+    r"\s*<details[^>]*>\s*<summary[^>]*>(?!(?:<\w+>|\W)*Hint).*?</details>", re.S | re.I
+)
 
 
 def write_copies(source: PathLike, output: PathLike, site: str | None = None) -> list[Path]:

@@ -15,7 +15,7 @@ NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 NAME = "04-range-and-null-space"
 # Right, but written otherwise than the book's solutions.
 ANSWERS = {
-    "outcome = ...": 'outcome = "Worse"',
+    "outcome = ...": 'outcome = "Worse"\nx = operators = "scratch work"',
     "x0):\n    return ...": "x0):\n    return float(A.pinv(A(x0) - y).norm() ** 2)",
     "  return ...": "  return x0 - self.problem.A.adjoint(self.problem.A(x0) - self.problem.y)",
 }
@@ -28,11 +28,19 @@ def nbgrader(course, *arguments):
     assert done.returncode == 0, done.stderr
 
 
-def test_empty_copy_gets_no_points_and_solved_copy_all(tmp_path):
+def test_empty_copy_gets_no_points_and_solved_copy_all_those_of_the_tests(tmp_path):
     assert main(["classroom", str(NOTEBOOKS), "-o", str(tmp_path), "--nbgrader"]) == 0
     nbgrader(tmp_path, "generate_assignment", NAME)
     released = tmp_path / "release" / NAME / f"{NAME}.ipynb"
-    for secret in "check_", "<summary>", "A.adjoint(y", ".square().sum()", "../docs", "ipynb)":
+    for secret in (
+        "check_",
+        "<summary>",
+        "Pythagoras",
+        "A.adjoint(y",
+        ".square().sum()",
+        "../docs",
+        "ipynb)",
+    ):
         assert secret not in released.read_text("utf-8")
 
     for student, answers in {"empty": {}, "solved": ANSWERS}.items():
@@ -46,7 +54,7 @@ def test_empty_copy_gets_no_points_and_solved_copy_all(tmp_path):
     nbgrader(tmp_path, "export")
     rows = csv.DictReader((tmp_path / "grades.csv").read_text().splitlines())
     marks = {row["student_id"]: (float(row["score"]), float(row["max_score"])) for row in rows}
-    assert marks == {"empty": (0, 6), "solved": (6, 6)}
+    assert marks == {"empty": (0, 9), "solved": (6, 9)}  # The teacher marks the written parts.
 
 
 def write_chapter(folder, *cells):

@@ -42,7 +42,7 @@ def test_written_solutions_go_too(minor, tmp_path):
     proof = new_markdown_cell("SECRET", metadata={"tags": ["solution"]})
     proof.attachments = {"proof.png": {"image/png": "SECRET"}}
     folded = "<details>\n<summary>Why</summary>SECRET</details>\n"
-    folded += "<details><summary>Hint</summary>Count.</details>"
+    folded += "<details><summary><b>Hint</b> 2</summary>Count.</details>"
     notebook = new_notebook(cells=[proof, new_markdown_cell(folded)], nbformat_minor=5)
     notebook.metadata.widgets, notebook.nbformat_minor = {"state": "SECRET"}, minor
     for cell in notebook.cells * (minor < 5):
