@@ -51,7 +51,7 @@ def stored_frames(
         f'aria-label="{escape(name)}" aria-valuetext="{escape(labels[i])}" '
         f'data-labels="{escape(json.dumps(labels))}" style="width:min(90%,30em)" '
         f'oninput="{escape(_ON_INPUT)}">'
-        f'<output style="display:block">{escape(labels[i])}</output></div>'
+        f'<output style="display:block;margin:-.3em 0 .6em">{escape(labels[i])}</output></div>'
         for (name, labels), i in zip(axes.items(), start, strict=True)
     )
     html = (

@@ -32,9 +32,10 @@ def live(
     Args:
         draw: Takes the parameters by name, and returns a matplotlib figure. The controls start
             at its defaults, or else at the first of the ``values``.
-        values: For each parameter, the values to store. Numbers give a slider from the least to
-            the greatest, in whole steps if all are integers. Other values give a menu.
-        caption: What the figure shows to be true.
+        values: For each parameter, the values to store. In a running notebook, numbers give a
+            slider from the least to the greatest, in whole steps if all are integers. Other
+            values give a menu there.
+        caption: What the figure shows to be true, as plain text.
         alt: What the pictures look like, for a reader who cannot see them.
     """
     grid = {name: _distinct(name, stored) for name, stored in values.items()}

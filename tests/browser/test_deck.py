@@ -31,4 +31,7 @@ def test_each_tagged_cell_is_a_slide_that_fits(visit, serve, tmp_path):
         assert "$" not in slide.inner_text()
         has_picture = "<img" in str(cell) or "image/jpeg" in str(cell)
         assert slide.locator("img:visible").count() == has_picture
+        for slider in slide.locator("input").all():  # The keys must still turn the slides.
+            slider.click()
+    assert page.locator("mjx-assistive-mml").count() == 0
     assert page.locator("mjx-container").count() > 10
