@@ -95,3 +95,14 @@ addEventListener("load", async () => {
   all("article span.math").forEach(keepPunctuation);
   all("article div.math mjx-container").forEach(markOverflow);
 });
+
+// On a phone, the list of sections would go on covering the one that was chosen.
+addEventListener("hashchange", () => all("dialog[open]").forEach((dialog) => dialog.close()));
+
+// Paper is white, whatever the theme.
+addEventListener("beforeprint", () => {
+  const { dataset } = document.documentElement;
+  const { theme } = dataset;
+  dataset.theme = "light";
+  addEventListener("afterprint", () => (dataset.theme = theme), { once: true });
+});

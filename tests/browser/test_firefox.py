@@ -1,4 +1,4 @@
-"""The site in an ordinary Firefox, which Playwright cannot drive. These skip where there is none."""
+"""The site in an ordinary Firefox, which Playwright cannot drive. These skip without one."""
 
 import shutil
 

@@ -66,8 +66,9 @@ def test_menus_open(width, scheme, visit, address):
     other = page.locator(".bd-sidenav").get_by_role("link", name="DDIM")
     if width < 1280:
         page.locator(".secondary-toggle:visible").click()
-        expect(page.locator("dialog").get_by_role("link", name="Exercises")).to_be_in_viewport()
-        page.keyboard.press("Escape")
+        page.locator("dialog").get_by_role("link", name="Exercises").click()
+        expect(page.locator("dialog[open]")).to_have_count(0)
+        expect(page.locator("#exercises h2")).to_be_in_viewport()
     else:  # Here the list of chapters is open already, and the button folds it away.
         page.locator(".primary-toggle:visible").click()
         expect(other).not_to_be_in_viewport()
@@ -100,6 +101,14 @@ def test_results_have_captions_and_downloads_and_fit_on_paper(visit, address, me
     assert page.evaluate(measure) == {}
     tables = page.locator("article table").count()
     assert tables == page.locator("article table caption a[download][href$='.csv']").count() > 20
+
+
+def test_dark_page_prints_in_the_light_theme(visit, address):
+    page = visit(f"{address}/docs/index.html", scheme="dark")
+    theme = "document.documentElement.dataset.theme"
+    page.evaluate(f"addEventListener('beforeprint', () => window.printed = {theme})")
+    page.pdf()
+    assert page.evaluate(f"[printed, {theme}]") == ["light", "dark"]
 
 
 def test_api_names_have_their_modules(site):
