@@ -22,7 +22,7 @@ PATCHES = 64  # At most this many are read, so a large picture takes no longer.
 # The network's readings of blur, and the widths to use, which were chosen on the tuning photos to
 # be a little narrow. The first is too narrow to change anything.
 READINGS = 0.15, 0.3, 0.55, 0.9, 1.5, 2.1, 3.3
-WIDTHS = 0.3, 0.6, 0.8, 0.92, 1.25, 1.7, 2.85
+WIDTHS = 0.3, 0.62, 0.84, 0.96, 1.32, 1.78, 2.92
 WIDEST_BLUR = 3.2  # Past this the readings level off, so the picture is read at half its size.
 
 
