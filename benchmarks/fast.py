@@ -60,7 +60,8 @@ def plot(table: Mapping[str, Mapping[str, Line]], path: Path) -> None:
         points = [(line["psnr"], line["lpips"]) for line in row.values()]
         ax.plot(*zip(*points, strict=True), marker="o", color="#0072B2")
         for temperature, point in zip(TEMPERATURES, points, strict=True):
-            ax.annotate(str(temperature), point, (5, -9), textcoords="offset points")
+            offset = (-22, -4) if temperature == 0.5 else (6, -2)  # It can lie close to 0.
+            ax.annotate(str(temperature), point, offset, textcoords="offset points")
         ax.set(title=task, xlabel="PSNR (dB), higher is better")
         ax.margins(0.2)
         ax.locator_params(nbins=4)
