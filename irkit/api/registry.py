@@ -60,7 +60,8 @@ def find_method(
     for setting in changes:
         if setting not in (known := _settings(method)):
             raise ValueError(
-                f"{type(method).__name__} has no setting {setting!r}. It has {', '.join(known)}."
+                f"{type(method).__name__} has no setting {setting!r}. "
+                f"It has {', '.join(map(repr, known))}."
             )
         if isinstance(getattr(method, setting), bool) and not isinstance(changes[setting], bool):
             raise ValueError(f"{setting} is {changes[setting]!r}. Use true or false.")

@@ -22,7 +22,7 @@ def split_photos(folder: PathLike, holdout: int) -> tuple[list[Path], list[Path]
     return sorted(set(paths) - set(held)), held
 
 
-def read_photos(paths: Sequence[Path], crop: int) -> list[Tensor]:
+def read_photos(paths: Sequence[Path], crop: int, option: str = "--crop") -> list[Tensor]:
     """Load photos as 8-bit RGB."""
     photos, pixels = [], 0
     for path in paths:
@@ -31,7 +31,7 @@ def read_photos(paths: Sequence[Path], crop: int) -> list[Tensor]:
         if min(height, width) < crop:
             raise ValueError(
                 f"{path} is {height}×{width}, smaller than a {crop}×{crop} crop. "
-                "Move it out of the folder, or use smaller crops."
+                f"Move it out of the folder, or lower {option}."
             )
         if (pixels := pixels + height * width) > MAX_PIXELS:
             raise ValueError(

@@ -83,7 +83,7 @@ def tune(
     ready = Differentiable(prior.prepared(space), timed=isinstance(prior, DiffusionModel))
     start = start or bundled_plans().get(prior.identity(), bundled_plans()[load_prior().identity()])
 
-    photos = read_photos(find_images(folder), side)
+    photos = read_photos(find_images(folder), side, "--size")
     sources = [Examples(photos, task, space, whole=prior.size == (side, side)) for task in chosen]
     for examples in sources:  # What does not suit a later task is refused now.
         Fast().accept(ready, examples.draw(np.random.default_rng(seed))[1])
