@@ -12,6 +12,7 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("source-read", pages.remove_solutions)
     app.connect("doctree-resolved", pages.number_equations)
     app.connect("doctree-resolved", pages.keep_colours)
+    app.connect("doctree-resolved", pages.unlink_task_names)
     app.connect("doctree-resolved", running.add_instructions)
     app.connect("build-finished", running.publish_files)
     return {"parallel_read_safe": True}

@@ -39,3 +39,10 @@ def keep_colours(app: Sphinx, tree: nodes.document, page: str) -> None:
     """The dark theme dims each picture without this class, which would falsify a comparison."""
     for picture in tree.findall(nodes.image):
         picture["classes"].append("dark-light")
+
+
+def unlink_task_names(app: Sphinx, tree: nodes.document, page: str) -> None:
+    """In a command's help, docutils takes a task such as ``sr4@0.05`` for a mail address."""
+    for link in list(tree.findall(nodes.reference)):
+        if re.fullmatch(r"mailto:.*@[\d.]+", link.get("refuri", "")):
+            link.parent.replace(link, nodes.Text(link.astext()))
