@@ -5,7 +5,7 @@ import pytest
 
 def pytest_collectstart(collector):
     if hasattr(collector, "skip_compare"):
-        # HTML holds compressed pictures, and stderr holds progress bars.
+        # HTML holds compressed pictures, and stderr holds warnings.
         collector.skip_compare += ("text/html", "stderr")
 
 
