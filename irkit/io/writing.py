@@ -153,7 +153,8 @@ def _checked(image: Tensor) -> Tensor:
             f"The image is {image.dtype} of shape {tuple(image.shape)}. Expected floats in [0, 1] "
             "of shape (C, H, W), with 1 or 3 channels. Save a batch one image at a time."
         )
-    if not image.sum().isfinite():  # isfinite on the image itself would copy it.
+    # The extremes show any such value, and isfinite on the image itself would copy it.
+    if image.numel() and not (image.amin().isfinite() and image.amax().isfinite()):
         raise ValueError("The image holds NaN or infinity, which no file can. Check its source.")
     if image.mean() > 2:
         raise ValueError(f"The image reaches {image.max():.3g}. Expected [0, 1]: divide it by 255.")
