@@ -52,9 +52,8 @@ def write_new(folder: PathLike, files: Mapping[str, str | bytes]) -> list[Path]:
     return targets
 
 
-def tagged(cell: NotebookNode, *tags: str) -> bool:
-    """Whether the ``cell`` has any of the ``tags``."""
-    return any(tag in tags for tag in cell.metadata.get("tags", []))
+def tagged(cell: NotebookNode, tag: str) -> bool:
+    return tag in cell.metadata.get("tags", [])
 
 
 def web_address(text: str) -> str:
